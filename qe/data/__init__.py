@@ -1,0 +1,1 @@
+"""Segments, estimates and feature tables, and the files that hold them."""

@@ -1,0 +1,46 @@
+"""Where caches live, and how files are written so that a kill never leaves half of one."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from qe.errors import InputError
+
+
+def cache_folder(name: str) -> Path:
+    """The folder of one of our caches, created if need be. `QE_CACHE_DIR` moves them all."""
+    folder = Path(os.environ.get("QE_CACHE_DIR") or platformdirs.user_cache_dir("qe")) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a place to write a file or folder, which takes the name `path` once it is whole."""
+    path = path.resolve()
+    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
+    try:
+        draft = scratch / path.name
+        yield draft
+        if draft.is_dir() and path.is_dir():  # A rename replaces files, but not full folders.
+            path.rename(scratch / f"{path.name}.old")
+        draft.replace(path)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, an output that can't be written or is an input."""
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} doesn't exist. Create it first.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a plain file. Give --output the name of a file.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"{path}: its folder is read-only. Choose another --output.")
+    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
+        raise InputError(f"{path} is also an input, and would be lost. Choose another --output.")
