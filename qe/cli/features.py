@@ -14,7 +14,7 @@ from qe.errors import InputError
 from qe.features.extraction import Shard, extract
 from qe.features.extractor import Extractor
 from qe.features.groups import FAMILIES, GROUPS, Group, choose_groups
-from qe.features.settings import DEFAULT_MLM, Resource, Settings
+from qe.features.settings import DEFAULT_MLM, Resource, Settings, option_of
 from qe.features.softmax import lacking_log_probs
 
 _NEEDED = {
@@ -79,8 +79,13 @@ def _extractor(
         from qe.features.training_data import Corpus  # Imports NumPy.
 
         extractor.corpus = Corpus(corpus)
-        resources["corpus"] = Resource(options.corpus, extractor.corpus.revision)
+        places = [",".join(map(_absolute, name.split(","))) for name in options.corpus]
+        resources["corpus"] = Resource(places, extractor.corpus.revision)
     return extractor
+
+
+def _absolute(name: str) -> str:
+    return str(Path(name).resolve()) if Path(name).is_file() else name
 
 
 def _shard(option: str) -> Shard:
@@ -124,7 +129,7 @@ def _parser() -> argparse.ArgumentParser:
     inputs.add_argument("--corpus-columns", metavar="COLUMNS", help="--columns, for the corpus")
     settings = parser.add_argument_group("settings")
     for field in fields(Settings):
-        option, about = "--" + field.name.replace("_", "-"), field.metadata["help"]
+        option, about = option_of(field.name), field.metadata["help"]
         if isinstance(field.default, bool):
             settings.add_argument(option, action="store_true", help=about)
         else:

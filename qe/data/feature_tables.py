@@ -201,9 +201,9 @@ class FeatureTables:
                     f"Compute it with `qe features DATA --groups {group_of(column)} --output "
                     "FILE.parquet`, and give that table too."
                 )
-            what = "texts and log_probs" if found else "source and translation"
+            what = "these texts and log_probs" if found else "this source and translation"
             raise InputError(
-                f"{segment.origin}: {self._names} has no {column} for this {what}. {remedy}"
+                f"{segment.origin}: {self._names} has no {column} for {what}. {remedy}"
             )
         # Rows of ours with equal texts hold samples of one quantity, so any of them will do.
         if (made is None or from_log_probs) and len(set(values)) > 1:

@@ -14,7 +14,7 @@ from qe import __version__
 from qe.data.feature_tables import GroupRecord, RowKey, identity, write_table
 from qe.data.segments import Segment
 from qe.data.storage import atomic, cache_folder
-from qe.features.extractor import BLOCK_ROWS, Extractor
+from qe.features.extractor import Extractor, blocks_of
 from qe.features.groups import Group
 from qe.features.statistics import Measured
 
@@ -35,10 +35,7 @@ def extract(
     shard: Shard,
 ) -> int:
     """Write a table of the shard's rows, in their order, and return how many those are."""
-    keys = [RowKey.of(row) for row in rows]
-    distinct = list(dict(zip(keys, rows, strict=True)).values())
-    blocks = [distinct[at : at + BLOCK_ROWS] for at in range(0, len(distinct), BLOCK_ROWS)]
-    blocks = blocks[shard.number - 1 :: shard.total]
+    blocks = blocks_of(rows)[shard.number - 1 :: shard.total]
     store = _Store(extractor, groups)
     missing = [store.missing(block) for block in blocks]
     pending = [row for block, own in zip(blocks, missing, strict=True) if own for row in block]
@@ -59,7 +56,7 @@ def extract(
             places |= {RowKey.of(row): at for at, row in enumerate(block, len(places))}
             progress.update(len(block) if own else 0)
 
-    kept = [key for key in keys if key in places]
+    kept = [key for key in map(RowKey.of, rows) if key in places]
     write_table(
         output,
         kept,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from qe.data.feature_tables import RowKey
 from qe.data.segments import Segment
 from qe.errors import InputError
 from qe.features.groups import Group
@@ -27,6 +28,12 @@ BLOCK_ROWS = 40
 """The unit of seeding, sharding and resuming. Its samples make one well-sized batch to decode."""
 
 log = logging.getLogger(__name__)
+
+
+def blocks_of(rows: Sequence[Segment]) -> list[list[Segment]]:
+    """The distinct rows, in order."""
+    distinct = list({RowKey.of(row): row for row in rows}.values())
+    return [distinct[at : at + BLOCK_ROWS] for at in range(0, len(distinct), BLOCK_ROWS)]
 
 
 @dataclass

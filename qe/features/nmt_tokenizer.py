@@ -25,7 +25,7 @@ class NmtTokenizer:
         )
         self._control_start = re.compile("|".join(controls))
         self.pad: int = tokenizer.pad_token_id
-        self.end: int = tokenizer.eos_token_id
+        self.end: int = tokenizer.convert_tokens_to_ids(tokenizer.eos_token or tokenizer.sep_token)
         self.window: int = getattr(config, "max_position_embeddings", 512)
 
         frame = self._targets(text_target="")["input_ids"]

@@ -1,5 +1,7 @@
 """The choices that change a feature's values, and the record of them that travels with it."""
 
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -41,7 +43,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value, option = getattr(self, setting.name), "--" + setting.name.replace("_", "-")
+            value, option = getattr(self, setting.name), option_of(setting.name)
             low, below = setting.metadata["low"], setting.metadata["below"]
             if type(value) is not type(setting.default):
                 raise InputError(f"{option} is {value!r}, not a {type(setting.default).__name__}.")
@@ -63,3 +65,20 @@ class Settings:
         elif group.family == "mlm":
             names += ["masks", "seed"] if self.masks else ["masks"]
         return {name: getattr(self, name) for name in names}
+
+
+def option_of(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def command_for(groups: Sequence[str], provenance: Mapping[str, Any]) -> str:
+    """The command that makes these groups as a record says they were made."""
+    words = ["qe", "features", "DATA", "--groups", *groups]
+    defaults = {setting.name: setting.default for setting in fields(Settings)}
+    for name, value in provenance.items():
+        if isinstance(value, Mapping):
+            place = value.get("name")
+            words += [option_of(name), *map(str, place if isinstance(place, list) else [place])]
+        elif value != defaults.get(name, value):
+            words += [option_of(name)] if value is True else [option_of(name), str(value)]
+    return shlex.join([*words, "--output", "FILE.parquet"])

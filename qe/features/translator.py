@@ -177,7 +177,7 @@ class Translator:
         return self.model(
             input_ids=encoded.ids,  # Without them, FSMT lets a position see the later ones.
             attention_mask=encoded.mask,
-            encoder_outputs=BaseModelOutput(encoded.states),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(encoded.states),
             decoder_input_ids=ids,
             **options,
         )
