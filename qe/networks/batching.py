@@ -1,0 +1,23 @@
+"""Batches of segments of similar length."""
+
+from collections.abc import Iterator, Sequence
+
+from qe.data.segments import Segment
+
+BATCH_CHARACTERS = {"cpu": 6_000, "accelerator": 100_000}
+"""About 1,500 tokens, whose states stay in a CPU's cache; and about 25,000, which fill a GPU."""
+
+
+def length_of(segment: Segment) -> int:
+    return len(segment.source) + len(segment.translation)
+
+
+def batches_by_length(segments: Sequence[Segment], device_type: str) -> Iterator[list[int]]:
+    """The segments' positions, longest first, in batches of a size that suits the device."""
+    budget = BATCH_CHARACTERS["cpu" if device_type == "cpu" else "accelerator"]
+    order = sorted(range(len(segments)), key=lambda n: -length_of(segments[n]))
+    start = 0
+    while start < len(order):
+        size = max(1, budget // (length_of(segments[order[start]]) + 16))  # 16 for control tokens
+        yield order[start : start + size]
+        start += size

@@ -1,0 +1,176 @@
+"""Sources and translations as an encoder's input, with the tokens that belong to each word."""
+
+import itertools
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor
+
+from qe.data.segments import Segment
+from qe.data.words import Span
+from qe.networks.transformer import Packing
+
+SOURCE, TRANSLATION, CONTROL = range(3)
+PART_TOKENS = 128
+"""A pair that overflows the encoder is read in parts of this size, which is like a sentence's."""
+
+_SENTENCE_END = re.compile(r"[.!?।؟][\"'”“»)]*(?=\s)|[。！？][”」）]*")
+
+Window = tuple[range, range]
+"""The source tokens and translation tokens that the encoder reads together."""
+
+
+class Bags(NamedTuple):
+    """Each word's tokens, as `embedding_bag` takes them."""
+
+    tokens: Tensor  # indices into the packed tokens, word after word
+    starts: Tensor  # (words,) where each word starts in `tokens`
+
+
+class PairBatch(NamedTuple):
+    """Segments as packed windows. A segment is one window, unless it is too long for that."""
+
+    windows: list[list[int]]  # each window's token ids
+    ids: Tensor  # (tokens,)
+    type_ids: Tensor  # (tokens,)
+    sides: Tensor  # (tokens,) SOURCE, TRANSLATION or CONTROL
+    token_windows: Tensor  # (tokens,) each token's window
+    window_segments: Tensor  # (windows,) each window's segment
+    packing: Packing
+    words: Bags
+    source_words: Bags
+    gaps: Tensor  # (gaps, 2) the token before each gap, and the token after
+    long: list[bool]  # for each segment, whether it has several windows
+
+
+class PairTokenizer:
+    def __init__(self, tokenizer: Tokenizer, max_tokens: int) -> None:
+        self.tokenizer = tokenizer
+        # The tokenizer's own layout for a pair, as (side, control token, type id).
+        example = tokenizer.encode("a", "a")
+        layout = zip(example.sequence_ids, example.ids, example.type_ids, strict=True)
+        steps = [(CONTROL, i, t) if side is None else (side, 0, t) for side, i, t in layout]
+        self.layout = [
+            step for n, step in enumerate(steps) if step[0] == CONTROL or step not in steps[:n]
+        ]
+        self.room = max_tokens - sum(side == CONTROL for side, _, _ in self.layout)
+
+    def __call__(self, segments: Sequence[Segment], device: torch.device) -> PairBatch:
+        texts = [text for segment in segments for text in (segment.source, segment.translation)]
+        encodings = self.tokenizer.encode_batch(texts, add_special_tokens=False)
+        windows: list[list[int]] = []
+        type_ids: list[int] = []
+        sides: list[int] = []
+        owners: list[int] = []
+        words: list[list[int]] = []
+        source_words: list[list[int]] = []
+        gaps: list[tuple[int, int]] = []
+        long = []
+        for number, segment in enumerate(segments):
+            pair = encodings[2 * number : 2 * number + 2]
+            first = len(sides)
+            places: tuple[list[int], list[int]] = ([], [])  # Where each side's tokens are packed.
+            parts = self._windows(segment, pair)
+            ids = [encoding.ids for encoding in pair]
+            for part in parts:
+                windows.append([])
+                for side, control, type_id in self.layout:
+                    if side == CONTROL:
+                        piece = [control]
+                    else:
+                        piece = ids[side][part[side].start : part[side].stop]
+                        places[side].extend(range(len(sides), len(sides) + len(piece)))
+                    windows[-1] += piece
+                    type_ids += [type_id] * len(piece)
+                    sides += [side] * len(piece)
+            owners += [number] * len(parts)
+            long.append(len(parts) > 1)
+            last = len(sides) - 1
+            own = _word_tokens(segment.words, pair[TRANSLATION], places[TRANSLATION] or [last])
+            words += own
+            source_words += _word_tokens(
+                segment.source_words, pair[SOURCE], places[SOURCE] or [first]
+            )
+            opening = max(first, (places[TRANSLATION] or [last])[0] - 1)
+            before, after = [opening, *(w[-1] for w in own)], [*(w[0] for w in own), last]
+            gaps += zip(before, after, strict=True)
+
+        def tensor(values: Sequence[object]) -> Tensor:
+            return torch.tensor(values, dtype=torch.long, device=device)
+
+        def bags(groups: list[list[int]]) -> Bags:
+            starts = list(itertools.accumulate(map(len, groups), initial=0))[:-1]
+            return Bags(tensor([token for group in groups for token in group]), tensor(starts))
+
+        lengths = [len(window) for window in windows]
+        return PairBatch(
+            windows=windows,
+            ids=tensor([token for window in windows for token in window]),
+            type_ids=tensor(type_ids),
+            sides=tensor(sides),
+            token_windows=torch.repeat_interleave(tensor(lengths)),
+            window_segments=tensor(owners),
+            packing=Packing.of(lengths, device),
+            words=bags(words),
+            source_words=bags(source_words),
+            gaps=tensor(gaps),
+            long=long,
+        )
+
+    def _windows(self, segment: Segment, pair: Sequence[Encoding]) -> list[Window]:
+        whole = range(len(pair[SOURCE])), range(len(pair[TRANSLATION]))
+        if sum(map(len, whole)) <= self.room:
+            return [whole]
+        breaks = (
+            _sentence_breaks(segment.source, pair[SOURCE]),
+            _sentence_breaks(segment.translation, pair[TRANSLATION]),
+        )
+        return list(self._halve(whole, breaks))
+
+    def _halve(self, window: Window, breaks: tuple[list[int], list[int]]) -> Iterator[Window]:
+        """Cut both sides at matching places, between sentences if possible, until the parts fit."""
+        source, translation = window
+        ours, theirs = (
+            [cut for cut in breaks[side] if cut in window[side][1:]]
+            for side in (SOURCE, TRANSLATION)
+        )
+        size = len(source) + len(translation)
+        if size <= self.room and (size <= PART_TOKENS or not ours or not theirs):
+            yield window
+            return
+        if ours and len(ours) == len(theirs):  # Sentence for sentence.
+            left, right = ours[len(ours) // 2], theirs[len(ours) // 2]
+        else:
+            left = _cut_near(source, ours, 0.5)
+            share = (left - source.start) / len(source) if len(source) > 1 else 0.5
+            right = _cut_near(translation, theirs, share)
+        yield from self._halve((range(source.start, left), range(translation.start, right)), breaks)
+        yield from self._halve((range(left, source.stop), range(right, translation.stop)), breaks)
+
+
+def _cut_near(tokens: range, breaks: Sequence[int], share: float) -> int:
+    """The break nearest to that share of the tokens; with none near, that very place."""
+    ideal = tokens.start + int(share * len(tokens))
+    near = [cut for cut in breaks if abs(cut - ideal) <= len(tokens) / 4]
+    return min(near, key=lambda cut: abs(cut - ideal), default=ideal)
+
+
+def _sentence_breaks(text: str, encoding: Encoding) -> list[int]:
+    """The tokens that start a sentence."""
+    ends = [end for _, end in encoding.offsets]
+    return sorted({bisect_right(ends, match.end()) for match in _SENTENCE_END.finditer(text)})
+
+
+def _word_tokens(words: Sequence[Span], encoding: Encoding, places: list[int]) -> list[list[int]]:
+    """The tokens that overlap each word. A word that the tokenizer dropped gets the next token."""
+    offsets = encoding.offsets
+    starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+    tokens = []
+    for start, end in words:
+        first = min(bisect_right(ends, start), len(places) - 1)
+        tokens.append(places[first : max(bisect_left(starts, end), first + 1)])
+    return tokens

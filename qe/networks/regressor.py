@@ -1,0 +1,182 @@
+"""The feature-fusion regressor of Wang et al., §3.6, which also learns HTER and tags."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from qe.data.segments import SENTENCE_OUTPUTS, TAG_OUTPUTS, Segment
+from qe.errors import InputError
+from qe.networks.encoder import Encoder
+from qe.networks.heads import FirstTokenHead, PooledHead, group_means
+from qe.networks.linear import AdaptableLinear
+from qe.networks.network import Network, Outputs
+from qe.networks.pairs import Bags, PairBatch, PairTokenizer
+from qe.networks.pretrained import Pretrained
+from qe.networks.subwords import plain_text_tokenizer
+
+
+class Regressor(Network):
+    """A frozen trunk, a trainable top and a head. `RegressorModule` describes the settings.
+
+    Layers count from 1, and layer 0 is the embeddings. With `frozen_layers` None, there is no
+    trunk and all is trained.
+    """
+
+    def __init__(
+        self,
+        outputs: Sequence[str],
+        features: int,
+        *,
+        encoder: Pretrained,
+        layers: int | None = None,
+        frozen_layers: int | None = None,
+        adapter_rank: int = 0,
+        head: str = "pooled",
+        mixed_layers: Sequence[int] = (),
+        head_width: int = 256,
+        head_dropout: float = 0.2,
+        encoder_dropout: float | None = None,
+    ) -> None:
+        super().__init__(
+            outputs,
+            features,
+            layers=layers,
+            frozen_layers=frozen_layers,
+            adapter_rank=adapter_rank,
+            head=head,
+            mixed_layers=list(mixed_layers),
+            head_width=head_width,
+            head_dropout=head_dropout,
+            encoder_dropout=encoder_dropout,
+        )
+        self.pretrained = encoder
+        self.encoder = Encoder(encoder, layers, encoder_dropout)
+        self.tokenizer = PairTokenizer(plain_text_tokenizer(encoder), self.encoder.max_tokens)
+        depth = len(self.encoder.layers)
+        if not all(0 <= layer <= depth for layer in (frozen_layers or 0, *mixed_layers)):
+            raise InputError(
+                f"frozen_layers and mixed_layers must be from 0 to {depth}, the number of layers "
+                "in use. Lower them, or raise layers."
+            )
+        self.frozen_layers = frozen_layers
+        self.mixed_layers = sorted({*mixed_layers, depth})
+        edge = frozen_layers or 0
+        self.trunk_layers = [*(layer for layer in self.mixed_layers if layer < edge), edge]
+        """The trunk's layers whose states the rest of the network reads."""
+        self.cached_trunk: Callable[[PairBatch], Tensor] | None = None
+        """While training, a quicker way to the result of `trunk`."""
+        self._freeze(adapter_rank)
+
+        hidden = self.encoder.hidden
+        self.head = (
+            FirstTokenHead(hidden, head_dropout)
+            if head == "first_token"
+            else PooledHead(hidden, len(self.mixed_layers), features, head_width, head_dropout)
+        )
+        self.sentence_outputs = [name for name in SENTENCE_OUTPUTS if name in outputs]
+        self.sentence = self.tagger = None
+        if self.sentence_outputs:
+            self.sentence = nn.Linear(self.head.vector_size + features, len(self.sentence_outputs))
+        if set(outputs) & set(TAG_OUTPUTS):  # A word; a source word; the gap after; the gap before.
+            self.tagger = nn.Linear(self.head.token_size, 4)
+
+    def _freeze(self, adapter_rank: int) -> None:
+        top = self.encoder.layers[self.frozen_layers or 0 :]
+        if self.frozen_layers is not None:
+            self.encoder.requires_grad_(False)
+            top.requires_grad_(True)
+        for module in top.modules():
+            if adapter_rank and isinstance(module, AdaptableLinear):
+                module.add_adapter(adapter_rank)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.frozen_layers is not None:  # No dropout, so that its states can be cached.
+            self.encoder.embeddings.eval()
+            self.encoder.layers[: self.frozen_layers].eval()
+        return self
+
+    def trunk(self, batch: PairBatch) -> Tensor:
+        """The states of `trunk_layers`: (layers, tokens, hidden)"""
+        states = self.encoder.embeddings(batch.ids, batch.type_ids, batch.packing)
+        kept = []
+        for below, layer in enumerate(self.encoder.layers[: self.frozen_layers or 0]):
+            if below in self.trunk_layers:
+                kept.append(states)
+            states = layer(states, batch.packing)
+        return torch.stack([*kept, states])
+
+    def _mixed_states(self, batch: PairBatch) -> list[Tensor]:
+        trunk = (self.cached_trunk or self.trunk)(batch)
+        found = dict(zip(self.trunk_layers, trunk, strict=True))
+        edge = self.trunk_layers[-1]
+        states = found[edge]
+        for number, layer in enumerate(self.encoder.layers[edge:], edge + 1):
+            states = layer(states, batch.packing)
+            if number in self.mixed_layers:
+                found[number] = states
+        return [found[number] for number in self.mixed_layers]
+
+    def forward(self, segments: Sequence[Segment], features: Tensor) -> Outputs:
+        batch = self.tokenizer(segments, features.device)
+        states, windows = self.head(self._mixed_states(batch), batch, features)
+        # A long segment's vector is the mean of its windows', weighted by their tokens.
+        token_segments = batch.window_segments[batch.token_windows]
+        vector = windows
+        if any(batch.long):
+            vector = group_means(windows[batch.token_windows], token_segments, len(segments))
+        found: dict[str, Any] = {}
+        with torch.autocast(features.device.type, enabled=False):  # bf16 has only 256 levels.
+            if self.sentence is not None:
+                values = self.sentence(torch.cat([vector, features], dim=1))
+                for name, column in zip(self.sentence_outputs, values.T, strict=True):
+                    found[name] = column.sigmoid() if name == "hter" else column
+            if self.tagger is not None:
+                logits = self.tagger(states)
+                found["words"] = _word_means(logits, batch.words)[:, 0]
+                found["source_words"] = _word_means(logits, batch.source_words)[:, 1]
+                found["gaps"] = logits[batch.gaps[:, 0], 2] + logits[batch.gaps[:, 1], 3]
+        return Outputs(vector, long=batch.long, **{name: found[name] for name in self.outputs})
+
+    @torch.no_grad()
+    def observe(self, segments: Sequence[Segment]) -> None:
+        if isinstance(self.head, PooledHead):
+            parts = [segments[start : start + 16] for start in range(0, len(segments), 16)]
+            device = self.head.mean.device
+            states = [self._mixed_states(self.tokenizer(part, device)) for part in parts]
+            self.head.standardise_like([torch.cat(layer) for layer in zip(*states, strict=True)])
+
+    def prepare_for_scoring(self, dtype: torch.dtype) -> None:
+        self.requires_grad_(False)
+        for module in self.encoder.modules():
+            if isinstance(module, AdaptableLinear):
+                module.merge_adapter()
+        self.encoder.cast_frozen_weights(dtype)
+
+    def frozen_names(self) -> set[str]:
+        return {name for name, weight in self.named_parameters() if not weight.requires_grad}
+
+    def export(self, folder: Path) -> dict[str, Any]:
+        if self.pretrained.revision is None:
+            self.pretrained.copy_to(folder / "encoder", len(self.encoder.layers))
+            return {**self.settings, "encoder": None}
+        encoder = {"name": self.pretrained.name, "revision": self.pretrained.revision}
+        return {**self.settings, "encoder": encoder}
+
+    @classmethod
+    def restore(cls, settings: Mapping[str, Any], folder: Path) -> Self:
+        named = settings["encoder"]
+        if named is None:
+            encoder = Pretrained(str((folder / "encoder").resolve()), None)
+        else:
+            encoder = Pretrained.on_hub(named["name"], named["revision"])
+        return cls(**{**settings, "encoder": encoder})
+
+
+def _word_means(logits: Tensor, bags: Bags) -> Tensor:
+    """(tokens, 4) -> (words, 4)"""
+    return functional.embedding_bag(bags.tokens, logits, bags.starts, mode="mean")
