@@ -1,0 +1,40 @@
+"""What a user should know about a row, whatever the model makes of it."""
+
+from collections import Counter
+from unicodedata import normalize
+
+import regex
+
+from qe.data.segments import Segment
+from qe.data.words import PLACEHOLDER
+
+_VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
+
+
+def is_blank(text: str) -> bool:
+    return not _VISIBLE.search(text)
+
+
+def is_untranslated(segment: Segment) -> bool:
+    """Whether there is a source, and no translation of it."""
+    return is_blank(segment.translation) and not is_blank(segment.source)
+
+
+def same_text(first: str, second: str) -> bool:
+    """Equal, but for spacing and for how accents are encoded."""
+    return first == second or normalize("NFC", first).split() == normalize("NFC", second).split()
+
+
+def flags_of(segment: Segment) -> list[str]:
+    source, translation = segment.source, segment.translation
+    holds = {
+        "empty_source": is_blank(source),
+        "empty_translation": is_blank(translation),
+        "copied_source": same_text(source, translation) and not is_blank(source),
+        "placeholder_mismatch": _placeholders(source) != _placeholders(translation),
+    }
+    return [flag for flag, true in holds.items() if true]
+
+
+def _placeholders(text: str) -> Counter[str]:
+    return Counter(PLACEHOLDER.findall(text))

@@ -1,0 +1,85 @@
+"""Reading predictions back, ours or another tool's, as segments whose labels they are."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from qe.data.columns import parse_number
+from qe.data.flags import same_text
+from qe.data.reader import Data
+from qe.data.rows import File
+from qe.data.segments import Segment
+from qe.errors import InputError
+
+
+def read_predictions(name: str, gold: list[Segment], numbers_are: str) -> list[Segment]:
+    """One prediction for each gold row. A file of bare numbers predicts `numbers_are`."""
+    data = Data([name])
+    if len(data.files) == 1 and _holds_numbers(data.files[0]):
+        numbers = list(_numbers(data.files[0]))
+        _check_count(name, len(numbers), len(gold))
+        labels: list[dict[str, Any]] = [{numbers_are: number} for number in numbers]
+        return [Segment("", "", **label) for label in labels]
+    predicted = [_with_tags(segment) for segment in data]
+    _check_count(name, len(predicted), len(gold))
+    for ours, theirs in zip(gold, predicted, strict=True):
+        for side in ("source", "translation"):
+            expected, found = getattr(ours, side), getattr(theirs, side)
+            # Our CSV files put an apostrophe before text that would be a formula.
+            if not (same_text(expected, found) or same_text(f"'{expected}", found)):
+                raise InputError(
+                    f"{theirs.origin}: the {side} is {found[:60]!r}, but in {ours.origin} it is "
+                    f"{expected[:60]!r}. Rows are matched by position: score the gold file itself."
+                )
+    return predicted
+
+
+def _check_count(name: str, found: int, expected: int) -> None:
+    if found != expected:
+        raise InputError(
+            f"{name} has {found:,} predictions, but there are {expected:,} gold rows. "
+            "Rows are matched by position: score the gold file itself."
+        )
+
+
+def _holds_numbers(file: File) -> bool:
+    if ".parquet" in file.path.name.lower():
+        return False
+    try:
+        parse_number(next(file.lines(), ""), "")
+    except InputError:
+        return False
+    return True
+
+
+def _numbers(file: File) -> Iterator[float]:
+    lines = list(file.lines())
+    while not lines[-1].strip():
+        lines.pop()
+    for number, line in enumerate(lines, 1):
+        yield parse_number(line, f"{file.name}, line {number}: the prediction")
+
+
+def _with_tags(segment: Segment) -> Segment:
+    """Turn the `words`, `gaps` and `source_words` of a JSON estimate into tags."""
+    fields: dict[str, Any] = {}
+    kinds = (
+        ("words", "tags", "tokens"),
+        ("gaps", "gap_tags", None),
+        ("source_words", "source_tags", "source_tokens"),
+    )
+    for output, tags, tokens in kinds:
+        if isinstance(parts := segment.extras.get(output), list):
+            try:
+                fields[tags] = tuple({"OK": False, "BAD": True}[part["tag"]] for part in parts)
+                if tokens:
+                    fields[tokens] = tuple((int(part["start"]), int(part["end"])) for part in parts)
+            except (KeyError, TypeError, ValueError):
+                raise InputError(
+                    f"{segment.origin}: {output} is not as `qe score` writes it. Each item needs "
+                    "a tag of OK or BAD, and a word needs its start and end."
+                ) from None
+    segment = replace(segment, extras={}, **fields)
+    if segment.gap_tags is not None and len(segment.gap_tags) != segment.count("gaps"):
+        raise InputError(f"{segment.origin}: there must be one more gap than there are words.")
+    return segment
