@@ -1,0 +1,132 @@
+"""Scoring with a model folder."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from qe.data.estimates import Estimate
+from qe.data.feature_tables import FeatureTables
+from qe.data.segments import Segment
+from qe.data.words import split_at_spaces
+from qe.errors import InputError
+from qe.features.supply import FeatureSupply
+from qe.inference.calibration import Calibration
+from qe.inference.folder import load_model
+from qe.inference.locate import locate_model
+from qe.inference.predictions import Prediction, decode, to_estimate
+from qe.networks.batching import batches_by_length
+from qe.networks.hardware import autocast, choose_device, choose_precision
+from qe.networks.network import Network
+
+BLOCK_ROWS = 1024
+"""How many rows are held, and sorted by length, at a time."""
+
+
+class Scorer:
+    """A trained model on a device, ready to score. `qe.load` makes one."""
+
+    def __init__(
+        self, network: Network, calibration: Calibration, device: torch.device, dtype: torch.dtype
+    ) -> None:
+        network.prepare_for_scoring(dtype)
+        self.network = network.to(device).eval()
+        self.calibration, self.device, self.dtype = calibration, device, dtype
+        self._supply = FeatureSupply(
+            list(calibration.features), calibration.provenance, device=device
+        )
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path,
+        *,
+        device: str = "auto",
+        precision: str = "auto",
+        network_module: str | None = None,
+    ) -> Self:
+        chosen = choose_device(device)
+        dtype = choose_precision(chosen, precision)
+        return cls(*load_model(locate_model(model), network_module), chosen, dtype)
+
+    def score(
+        self,
+        sources: Iterable[str],
+        translations: Iterable[str],
+        *,
+        pretokenized: bool = False,
+        log_probs: Iterable[Sequence[float]] | None = None,
+        features: Sequence[str] = (),
+    ) -> list[Estimate]:
+        """One estimate for each source and its translation, in order.
+
+        Args:
+            sources: The source texts.
+            translations: Their translations.
+            pretokenized: Split words at spaces alone.
+            log_probs: The translating model's, for a model that was trained with `p_step`.
+            features: Paths of feature tables, for a model that was trained with features.
+        """
+        sources, translations = _texts(sources, "sources"), _texts(translations, "translations")
+        given = [None] * len(sources) if log_probs is None else [tuple(p) for p in log_probs]
+        if not len(sources) == len(translations) == len(given):
+            raise InputError(
+                f"There are {len(sources)} sources and {len(translations)} translations. Give one "
+                "translation, and if any, one list of log_probs, for each source."
+            )
+        rows = enumerate(zip(sources, translations, given, strict=True))
+        segments = [
+            Segment(
+                source,
+                translation,
+                id=str(number),
+                tokens=split_at_spaces(translation) if pretokenized else None,
+                source_tokens=split_at_spaces(source) if pretokenized else None,
+                log_probs=probabilities,
+                origin=f"row {number}",
+            )
+            for number, (source, translation, probabilities) in rows
+        ]
+        paths = [features] if isinstance(features, str) else features
+        return list(self.stream(segments, FeatureTables(paths) if paths else None))
+
+    def stream(
+        self, segments: Iterable[Segment], tables: FeatureTables | None = None
+    ) -> Iterator[Estimate]:
+        """Estimates for any number of segments, in order and in constant memory."""
+        rows = iter(segments)
+        while block := list(itertools.islice(rows, BLOCK_ROWS)):
+            for segment, prediction in zip(block, self.predict(block, tables), strict=True):
+                yield to_estimate(segment, prediction, self.calibration.thresholds)
+
+    @torch.inference_mode()
+    def predict(
+        self, segments: Sequence[Segment], tables: FeatureTables | None = None
+    ) -> list[Prediction]:
+        if self.calibration.features:
+            segments = self._supply.attach(segments, tables)
+        keys = [(s.source, s.translation, s.tokens, s.source_tokens, s.features) for s in segments]
+        distinct = dict(zip(keys, segments, strict=True))  # A repeated row is scored once.
+        names, rows = list(distinct), list(distinct.values())
+        found: dict[object, Prediction] = {}
+        for positions in batches_by_length(rows, self.device.type):
+            batch = [rows[position] for position in positions]
+            with autocast(self.device, self.dtype):
+                outputs = self.network(
+                    batch, self.calibration.normalised_features(batch, self.device)
+                )
+            predictions = decode(outputs, batch, self.calibration.score)
+            found |= {names[n]: p for n, p in zip(positions, predictions, strict=True)}
+        return [found[key] for key in keys]
+
+
+def _texts(texts: Iterable[str], name: str) -> list[str]:
+    if isinstance(texts, str):
+        raise InputError(f"{name} must be a list of texts. For one text, write [text].")
+    texts = list(texts)
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"{name}[{number}] is {text!r}. Give a text; an empty one will do.")
+    return texts
