@@ -1,0 +1,1 @@
+"""Training with Lightning: modules, data, callbacks and the command line."""

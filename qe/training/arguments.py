@@ -1,0 +1,106 @@
+"""What must be settled before LightningCLI parses: recipes' names, and the run that is meant."""
+
+import argparse
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import yaml
+
+from qe.errors import InputError
+from qe.training.recipes import find_config, run_name
+from qe.training.runs import Run
+
+_FREE_ON_RESUME = {"test", "predict", "cache_gigabytes"}
+
+
+@dataclass(frozen=True)
+class Arguments:
+    command: str
+    for_lightning: list[str]
+    """The command line, with the run's saved config first and the recipes as paths."""
+    name: str | None
+    recipes: list[str]
+    resume: bool
+    uses_folder: bool
+    """Whether the model is a model folder, and not a LightningModule."""
+
+    @classmethod
+    def read(cls, command: str, arguments: list[str]) -> Self:
+        parser = argparse.ArgumentParser(f"qe {command}", add_help=False, allow_abbrev=False)
+        parser.add_argument("-c", "--config", action="append", default=[])
+        parser.add_argument("--name")
+        parser.add_argument("--resume", action="store_true", default=False)
+        given, rest = parser.parse_known_args(arguments)
+        configs: list[str] = given.config
+        contents = [_load(config) for config in configs]
+        name = given.name or next((c["name"] for c in contents[::-1] if c.get("name")), None)
+        if name is None and configs and (command == "fit" or "model" in contents[0]):
+            name = run_name(configs[0])
+        if name is None and command == "fit" and not {"-h", "--help"} & set(rest):
+            raise InputError(
+                "Name a recipe, as in --config regressor/cpu; or the run, with --name."
+            )
+        if given.resume and command != "fit":
+            raise InputError("--resume is for `qe fit`.")
+
+        saved: dict[str, Any] = {}
+        run = None if name is None else Run(str(name))
+        # A run that was killed before it wrote anything starts again from its command line.
+        if run and (command != "fit" or (given.resume and (run.exists() or not (configs or rest)))):
+            saved = run.saved_config()
+        used = saved.get("recipes", [])
+        configs = [config for config in configs if config not in used]
+        uses_folder = command != "fit" and not (
+            run and run.last.exists() and not run.model.exists()
+        )
+        if command != "fit":
+            saved.pop("patience", None)
+        if uses_folder and saved:  # The user's own config, not the folder, names the module.
+            saved["network_module"] = saved.pop("model")["class_path"].rpartition(".")[0]
+            saved["trainer"] = {"accelerator": saved["trainer"]["accelerator"]}
+        lightning = [f"--config={json.dumps(saved)}"] if saved else []
+        lightning += [f"--config={find_config(config)}" for config in configs]
+        name = None if run is None else run.name
+        return cls(command, lightning + rest, name, used + configs, given.resume, uses_folder)
+
+    def check_fit(self, run: Run, config: Mapping[str, Any]) -> None:
+        """Refuse to overwrite a run, or to resume it as another."""
+        is_child = int(os.environ.get("LOCAL_RANK", 0)) > 0  # Its parent has checked already.
+        if is_child or not run.exists():
+            return
+        if not self.resume:
+            raise InputError(
+                f"The run {run.name!r} exists. Continue it with --resume, choose another --name, "
+                f"or delete {run.logs} and {run.checkpoints}."
+            )
+        before, now = (_settings(each) for each in (run.saved_config(), config))
+        changed = [key for key in before | now if before.get(key) != now.get(key)]
+        if changed and run.last.exists():
+            raise InputError(
+                f"--resume can't change {', '.join(changed)} of {run.name!r}. Leave them out, or "
+                "start another run with --name."
+            )
+
+
+def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that a checkpoint's weights and progress depend on."""
+    model = {"class_path": config["model"]["class_path"], **config["model"].get("init_args", {})}
+    return {
+        f"{section}.{key}": value
+        for section, values in (("model", model), ("data", config["data"]))
+        for key, value in values.items()
+        if key not in _FREE_ON_RESUME
+    }
+
+
+def _load(config: str) -> dict[str, Any]:
+    try:
+        contents = yaml.safe_load(find_config(config).read_text(encoding="utf-8"))
+    except (yaml.YAMLError, UnicodeDecodeError) as error:
+        raise InputError(f"--config {config} is not YAML: {error}") from None
+    if not isinstance(contents, dict):
+        raise InputError(f"--config {config} holds no settings. Write them as `key: value`.")
+    return contents

@@ -1,0 +1,168 @@
+"""Training the regressor: from a pre-trained encoder, or onward from a trained model."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import torch
+
+from qe.data.feature_tables import differences
+from qe.data.segments import Segment
+from qe.errors import InputError
+from qe.inference.folder import load_model
+from qe.inference.locate import locate_model
+from qe.networks.network import Network
+from qe.networks.pretrained import Pretrained
+from qe.networks.regressor import Regressor
+from qe.training.quality import QualityModule, score_scale
+from qe.training.trunk_cache import TrunkCache
+
+_DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
+
+
+class _EncoderModule(QualityModule):
+    """What training a regressor takes, however it was made.
+
+    Args:
+        encoder_learning_rate: The peak rate of the encoder's trained layers or adapters. By
+            default, learning_rate.
+        cache_gigabytes: The most disk that frozen layers' states may take, for all runs together.
+    """
+
+    network: Regressor
+
+    def __init__(
+        self, encoder_learning_rate: float | None = None, cache_gigabytes: float = 40, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.encoder_learning_rate, self.cache_gigabytes = encoder_learning_rate, cache_gigabytes
+        self._cache: TrunkCache | None = None
+
+    def prepare_data(self) -> None:
+        """Runs on one process of each node, with no limit on how long the others wait."""
+        self.setup("fit")
+        if self._cache:
+            device = self.trainer.strategy.root_device
+            self.network.to(device)
+            self._cache.fill([*self.data.split("train"), *self.data.split("validation")], device)
+
+    def setup(self, stage: str) -> None:
+        if self.trainer.precision not in _DTYPES:
+            raise InputError(f"--trainer.precision must be one of {', '.join(_DTYPES)}.")
+        super().setup(stage)
+        dtype = _DTYPES[self.trainer.precision]
+        self.network.encoder.cast_frozen_weights(dtype)
+        if self.network.frozen_layers and not self._cache:
+            self._cache = TrunkCache(self.network, dtype, self.cache_gigabytes)
+            self.network.cached_trunk = self._cache
+
+    def parameter_groups(self) -> list[tuple[list[torch.nn.Parameter], float]]:
+        named = list(self.network.named_parameters())
+        rate = (
+            self.learning_rate if self.encoder_learning_rate is None else self.encoder_learning_rate
+        )
+        return [
+            ([p for name, p in named if name.startswith("encoder.")], rate),
+            ([p for name, p in named if not name.startswith("encoder.")], self.learning_rate),
+        ]
+
+
+class RegressorModule(_EncoderModule):
+    """A pre-trained encoder whose sentence vector, joined with the features, gives the score.
+
+    Args:
+        encoder: An XLM-R-like encoder's name on the hub, or its folder.
+        revision: The hub's branch, tag or commit. The model folder records the commit.
+        layers: How many layers to use; the rest are never loaded. By default, all.
+        frozen_layers: How many of those to freeze, with the embeddings, and cache on disk. With
+            0, only the embeddings are frozen, and with null, nothing is.
+        adapter_rank: The rank of the other layers' low-rank updates; 0 trains them whole.
+        head: The paper's first_token, or pooled: a small transformer layer and each side's mean.
+        mixed_layers: Layers that the pooled head mixes with the last one.
+        head_width: The pooled head's width.
+        head_dropout: The dropout rate of the head's input.
+        encoder_dropout: The dropout rate of trained encoder layers. By default, the encoder's own.
+    """
+
+    def __init__(
+        self,
+        encoder: str = "FacebookAI/xlm-roberta-base",
+        revision: str | None = None,
+        layers: int | None = None,
+        frozen_layers: int | None = None,
+        adapter_rank: int = 0,
+        head: Literal["pooled", "first_token"] = "pooled",
+        mixed_layers: list[int] | None = None,
+        head_width: int = 256,
+        head_dropout: float = 0.2,
+        encoder_dropout: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.encoder_name, self.revision = encoder, revision
+        self.architecture: dict[str, Any] = {
+            "layers": layers,
+            "frozen_layers": frozen_layers,
+            "adapter_rank": adapter_rank,
+            "head": head,
+            "mixed_layers": mixed_layers or [],
+            "head_width": head_width,
+            "head_dropout": head_dropout,
+            "encoder_dropout": encoder_dropout,
+        }
+
+    def build_network(self, outputs: Sequence[str], features: int) -> Network:
+        encoder = Pretrained.find(self.encoder_name, self.revision)
+        return Regressor(outputs, features, encoder=encoder, **self.architecture)
+
+
+class AdaptModule(_EncoderModule):
+    """A trained regressor, tuned further on the user's labels and moved onto their scale.
+
+    Args:
+        start: A ready model's name, or a regressor's model folder.
+    """
+
+    starts_trained = True
+
+    def __init__(self, start: str = "base", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.start = start
+        self._rescaled = False
+
+    def build(self) -> None:
+        folder = locate_model(self.start)
+        self.data.data("train")  # A missing file is reported before the model loads.
+        network, calibration = load_model(folder)
+        if not isinstance(network, Regressor):
+            raise InputError(f"{self.start} is not a regressor. Give --model.start one that is.")
+        if self.wanted_features or (self.data.tables and not calibration.features):
+            raise InputError(
+                f"An adapted model reads the features that {self.start} does, and no others. "
+                "To choose features, train with regressor/cpu."
+            )
+        _, provenance = self.choose_features(list(calibration.features))
+        for group, made in calibration.provenance.items():
+            if difference := differences(provenance.get(group, {}), made):
+                raise InputError(f"{group} was made otherwise for {self.start}: {difference}.")
+        train = list(self.data.split("train"))
+        self.loss_weights = {k: v for k, v in self.loss_weights.items() if k in network.outputs}
+        outputs = self.learnable_outputs(train)
+        self._rescaled = "score" in outputs
+        self.calibration = replace(
+            calibration,
+            primary=self.primary_output(outputs),
+            score=score_scale(train) if self._rescaled else calibration.score,
+        )
+        self.network = network
+
+    def observe(self, sample: Sequence[Segment]) -> None:
+        """Shift the scale so that the model, before any step, is right on average."""
+        rows = [segment for segment in sample if segment.score is not None]
+        if self._rescaled and rows:
+            scale = self.calibration.score
+            parts = [self(rows[start : start + 16]).score for start in range(0, len(rows), 16)]
+            gold = statistics.fmean(segment.score or 0.0 for segment in rows)
+            mean = gold - scale.deviation * torch.cat(parts).mean().item()
+            self.calibration = replace(self.calibration, score=replace(scale, mean=mean))
