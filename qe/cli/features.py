@@ -64,7 +64,7 @@ def _extractor(
             )
         extractor.force_p_step = True
         extractor.use_log_probs = any(row.log_probs for row in rows)
-        log.info(f"p_step: {len(lacking):,} rows have no log_probs, so --nmt gives theirs.")
+        log.info(f"p_step: --nmt stands in for log_probs in {len(lacking):,} of the rows.")
     needs = {need for group in groups for need in extractor.needs(group)}
     if "nmt" in needs and len(pairs := sorted({row.pair for row in rows if row.pair})) > 1:
         raise InputError(

@@ -17,7 +17,8 @@ from qe.errors import InputError
 
 FORMAT = 1
 METADATA_KEY = b"qe.features"
-_DIGEST = "log_probs_digest"
+# Ours; a label that passes through the reader; and the row numbers that pandas saves.
+_NOT_FEATURES = ("log_probs_digest", "raw_score", "column_1", "__index_level_0__")
 
 Provenance = Mapping[str, Any]
 """How one group was made: its models with their revisions, its settings and its seed."""
@@ -261,7 +262,7 @@ def _read_theirs(name: str, options: ReadOptions | None) -> _Table:
                 except InputError as error:
                     faults.append(f"{segment.origin}: {error}")
         numbers = sum(not math.isnan(value) for value in values)
-        if numbers and numbers >= len(faults) and column != _DIGEST:
+        if numbers and numbers >= len(faults) and column not in _NOT_FEATURES:
             if faults:
                 raise InputError(faults[0])
             columns[column] = values

@@ -1,12 +1,15 @@
 """Text to and from a translating model's token ids, with its prefix and language codes."""
 
 import copy
+import logging
 import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 from qe.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 class NmtTokenizer:
@@ -20,6 +23,10 @@ class NmtTokenizer:
             self._targets.encoder = {token: id_ for id_, token in tokenizer.decoder.items()}
             self._targets.src_lang = tokenizer.tgt_lang
         self._prefix = prefix
+        tasks = getattr(config, "task_specific_params", None) or {}
+        known = [repr(task.get("prefix")) for name, task in tasks.items() if "translat" in name]
+        if known and not prefix:
+            log.warning(f"This model translates after a --nmt-prefix, such as {', '.join(known)}.")
         controls = (
             f"{re.escape(t[0])}(?={re.escape(t[1:])})" for t in tokenizer.all_special_tokens
         )

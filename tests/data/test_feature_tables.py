@@ -90,7 +90,7 @@ def test_selecting_families_groups_and_columns(tmp_path):
 
 
 def test_a_user_s_labels_ids_and_notes_are_not_features(tmp_path):
-    text = "id;English;German;score;note;fluency\n1;a;x;80;fine;0,5\n2;b;y;10;3;\n3;c;z;9;hm;2\n"
+    text = ";id;English;German;score;note;fluency\n0;1;a;x;8;ok;0,5\n1;2;b;y;1;3;\n2;3;c;z;9;hm;2\n"
     options = ReadOptions(columns="source=English,translation=German")
     tables = FeatureTables([theirs(tmp_path / "own.csv", text)], options)
     assert values(tables, Segment("a", "x")) == [(0.5,)]
