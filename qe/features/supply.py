@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from tqdm import tqdm
 
 from qe.data import mlqe_pe
 from qe.data.feature_tables import FeatureTables, RowKey, differences, group_of, identity
@@ -25,9 +26,17 @@ class FeatureSupply:
     """`provenance` comes from a model folder, so nothing in it is trusted to run or unpickle."""
 
     def __init__(
-        self, columns: Sequence[str], provenance: Mapping[str, Any], *, device: torch.device
+        self,
+        columns: Sequence[str],
+        provenance: Mapping[str, Any],
+        *,
+        device: torch.device,
+        precision: str = "auto",
     ) -> None:
-        self.columns, self.provenance, self.device = tuple(columns), provenance, device
+        if not all(isinstance(made, Mapping) for made in provenance.values()):
+            raise InputError("The model's record of its features is damaged. Get the folder again.")
+        self.columns, self.provenance = tuple(columns), provenance
+        self.device, self.precision = device, precision
         self._extractors: dict[tuple[str, ...], Extractor] = {}
 
     def attach(self, segments: Sequence[Segment], tables: FeatureTables | None) -> list[Segment]:
@@ -90,7 +99,7 @@ class FeatureSupply:
                     f"computed here: {str(error).rstrip('.')}. Run `{command_for(names, made)}`, "
                     "and give its table with --features."
                 ) from None
-            for block in blocks_of(segments):
+            for block in tqdm(blocks_of(segments), "features", leave=False, disable=None, delay=2):
                 for group, measured in extractor.compute(block, groups).items():
                     for row, found in zip(block, measured.values, strict=True):
                         values[RowKey.of(row)].update(zip(group.columns, found, strict=True))
@@ -118,6 +127,7 @@ class FeatureSupply:
                 use_log_probs=bool(made.get("log_probs")),
                 force_p_step="nmt" in self.provenance.get("p_step", {}),
                 device=str(self.device),
+                precision=self.precision,
                 allow_pickle=False,
             )
             if any(GROUPS[name].family == "ds" for name in names):

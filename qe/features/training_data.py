@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
+from tqdm import tqdm
 
 from qe.data.reader import Data
 from qe.data.segments import Segment
@@ -34,7 +35,7 @@ class Corpus:
     def __init__(self, data: Data) -> None:
         self.sources, self.targets = _Side(), _Side()
         checksum, empty = hashlib.sha256(), 0
-        for row in data:
+        for row in tqdm(data, "corpus", unit=" pairs", leave=False, disable=None, delay=2):
             source, target = terms(row.source), terms(row.translation)
             if source and target:
                 self.sources.add(source)

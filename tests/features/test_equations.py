@@ -1,15 +1,15 @@
 """Each equation against a value worked out on paper, or against the obvious implementation."""
 
 import math
-import os
 import random
 import statistics
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.features_table6 import P_STEP_MEAN
 from qe.cli import main
 from qe.data.feature_tables import FeatureTables
 from qe.data.reader import Data
@@ -57,7 +57,6 @@ def test_meteor_by_hand(reference, hypothesis, expected):
 
 
 @given(WORDS, WORDS)
-@settings(derandomize=True, deadline=None)
 def test_meteor_equals_the_obvious_one(reference, hypothesis):
     assert meteor(reference, hypothesis) == pytest.approx(obvious.meteor(reference, hypothesis))
 
@@ -162,19 +161,8 @@ def test_at_a_rate_of_zero_the_dropout_groups_are_the_plain_model_s(
     assert 0 < table["mc_sim.mean"][0] < table["mc_sim_inner.mean"][0]
 
 
-@pytest.mark.skipif("QE_DATA_DIR" not in os.environ, reason="needs MLQE-PE")
-@pytest.mark.parametrize(
-    ("pair", "published"),
-    {
-        "si-en": 0.4437,
-        "ne-en": 0.5315,
-        "et-en": 0.4870,
-        "ro-en": 0.6481,
-        "en-de": 0.2061,
-        "en-zh": 0.2583,
-    }.items(),
-)
-def test_p_step_correlates_as_in_the_paper_s_table_6(tmp_path, pair, published):
+@pytest.mark.parametrize(("pair", "published"), P_STEP_MEAN.items())
+def test_p_step_correlates_as_in_the_paper_s_table_6(mlqe_pe, tmp_path, pair, published):
     name, table = f"mlqe-pe:{pair}:test", str(tmp_path / "p_step.parquet")
     assert main(["features", name, "--groups", "p_step", "--output", table]) == 0
     rows = list(FeatureTables([table]).attach(Data(name), ["p_step.mean"]))

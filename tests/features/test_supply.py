@@ -101,3 +101,19 @@ def test_a_record_that_is_not_enough_gives_one_clear_error(column, made):
     provenance = {column.partition(".")[0]: made} if made else {}
     with pytest.raises(InputError, match=r"new.tsv, line 2: .*qe features"):
         FeatureSupply([column], provenance, device=torch.device("cpu")).attach(ROWS, None)
+
+
+def test_a_trained_model_scores_alike_with_its_table_and_without(
+    cli, toy_recipe, toy_data, tiny_encoder
+):
+    sets = [toy_data / "dev.tsv", toy_data / "test.tsv"]
+    command = ["features", *sets, "--groups", "mlm_p_mask_pe", "ds_gram", "--mlm", tiny_encoder]
+    command += ["--corpus", toy_data / "train.tsv", "--samples", 2]
+    cli(*command, "--output", "own.parquet")
+    cli(*command, "--output", "other.parquet", "--seed", 2)
+    data = ["--data.train", sets[0], "--data.validation", sets[1], "--data.features", "own.parquet"]
+    assert cli("fit", "--config", toy_recipe, *data, "--trainer.max_epochs", 1).status == 0
+    score = ["score", sets[1], "--model", "checkpoints/toy/model"]
+    joined, computed = cli(*score, "--features", "own.parquet").rows, cli(*score).rows
+    assert [r["score"] for r in computed] == pytest.approx([r["score"] for r in joined], abs=0.5)
+    assert "seed is 2 against 1" in cli(*score, "--features", "other.parquet").err

@@ -72,10 +72,11 @@ def test_decoding_in_a_batch_equals_greedy_generation(tiny_nmt, kind):
     assert len({probe.output for probe in probes}) > 1
 
 
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
 @pytest.mark.parametrize("kind", ARCHITECTURES)
-def test_every_architecture_gives_dropout_samples_that_differ(features, tiny_nmt, kind):
+def test_every_architecture_gives_dropout_samples_that_differ(features, tiny_nmt, kind, precision):
     options = ["--nmt", tiny_nmt(kind), "--nmt-languages", LANGUAGES.get(kind, ""), "--samples", 3]
-    table = features(SHORT[1:], "--groups", "mc", *options)
+    table = features(SHORT[1:], "--groups", "mc", "--precision", precision, *options)
     assert (table["mc_p_step.std"] > 0.001).all()
 
 
