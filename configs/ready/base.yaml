@@ -9,7 +9,7 @@ model:
     frozen_layers: 7
     adapter_rank: 16
     encoder_dropout: 0.0
-    learning_rate: 5.0e-4
+    learning_rate: 8.0e-4
 data:
   train: mlqe-pe:all:train
   validation: mlqe-pe:all:dev
@@ -18,4 +18,4 @@ data:
   ruined_share: 0.04
   batch_size: 32
 trainer:
-  max_epochs: 2
+  max_epochs: 1

@@ -9,14 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from qe.data.estimates import Estimate, Word
-from qe.data.terminal import printable
+from qe.data.terminal import Screen, printable
 
 _ROWS_AT_ONCE = 200
 
 
-def show_estimates(estimates: Iterable[Estimate], stream: TextIO) -> None:
+def show_estimates(estimates: Iterable[Estimate], stream: TextIO | Screen) -> None:
     """BAD words are red; or, where there is no colour, in [brackets]."""
-    console = Console(file=stream)
+    console = Console(file=stream.terminal if isinstance(stream, Screen) else stream)
     colour = console.color_system is not None and not console.no_color
     rows = iter(estimates)
     header = True

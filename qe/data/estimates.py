@@ -1,12 +1,12 @@
 """The estimate: what a model says of a segment, and its form in JSON and in a table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from qe.data.columns import is_known_column
 from qe.data.segments import OUTPUTS, Segment, format_tags
-from qe.data.words import word_texts
+from qe.data.words import Span, split_at_spaces, word_texts
 
 Tag = Literal["OK", "BAD"]
 
@@ -123,10 +123,20 @@ def other_cells(segment: Segment) -> Iterator[tuple[str, Any]]:
 
 def kept_cells(segment: Segment) -> dict[str, Any]:
     """The input's columns that pass through to an estimate, renamed where a name is taken."""
-    cells = {f"gold_{name}": cell for name, cell in label_cells(segment).items()}
+    # Tokens that are just the space-separated words were no column of the input.
+    given = replace(
+        segment,
+        tokens=_unless_at_spaces(segment.tokens, segment.translation),
+        source_tokens=_unless_at_spaces(segment.source_tokens, segment.source),
+    )
+    cells = {f"gold_{name}": cell for name, cell in label_cells(given).items()}
     renamed: dict[str, Any] = {}
     for name, cell in [*other_cells(segment), *cells.items()]:
         while name in renamed:
             name += "_"
         renamed[name] = cell
     return renamed
+
+
+def _unless_at_spaces(tokens: tuple[Span, ...] | None, text: str) -> tuple[Span, ...] | None:
+    return None if tokens is None or tokens == split_at_spaces(text) else tokens

@@ -22,15 +22,24 @@ def read_predictions(name: str, gold: list[Segment], numbers_are: str) -> list[S
         return [Segment("", "", **label) for label in labels]
     predicted = [_with_tags(segment) for segment in data]
     _check_count(name, len(predicted), len(gold))
-    for ours, theirs in zip(gold, predicted, strict=True):
-        for side in ("source", "translation"):
-            expected, found = getattr(ours, side), getattr(theirs, side)
-            # Our CSV files put an apostrophe before text that would be a formula.
-            if not (same_text(expected, found) or same_text(f"'{expected}", found)):
-                raise InputError(
-                    f"{theirs.origin}: the {side} is {found[:60]!r}, but in {ours.origin} it is "
-                    f"{expected[:60]!r}. Rows are matched by position: score the gold file itself."
-                )
+    return [_matched(ours, theirs) for ours, theirs in zip(gold, predicted, strict=True)]
+
+
+def _matched(gold: Segment, predicted: Segment) -> Segment:
+    for side, tokens in (("source", "source_tokens"), ("translation", "tokens")):
+        expected, found = getattr(gold, side), getattr(predicted, side)
+        if same_text(expected, found):
+            continue
+        if not same_text(f"'{expected}", found):
+            raise InputError(
+                f"{predicted.origin}: the {side} is {found[:60]!r}, but in {gold.origin} it is "
+                f"{expected[:60]!r}. Rows are matched by position: score the gold file itself."
+            )
+        # Our CSV files put an apostrophe before text that would be a formula.
+        spans = getattr(predicted, tokens) or ()
+        shifted = tuple((max(0, start - 1), end - 1) for start, end in spans)
+        unguarded: dict[str, Any] = {side: found[1:], tokens: shifted or None}
+        predicted = replace(predicted, **unguarded)
     return predicted
 
 

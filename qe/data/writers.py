@@ -9,11 +9,12 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from qe.data.estimates import Estimate, Word
 from qe.data.reader import table_format
 from qe.data.storage import atomic
+from qe.data.terminal import CONTROLS, Screen
 from qe.errors import InputError
 
 ROW_FORMATS = ("jsonl", "tsv", "csv")
@@ -36,7 +37,7 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Whatever the locale, results are UTF-8.
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-        yield sys.stdout
+        yield cast(TextIO, Screen(sys.stdout)) if sys.stdout.isatty() else sys.stdout
         return
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     encoding = "utf-8-sig" if table_format(path) == ".csv" else "utf-8"  # Excel needs the mark.
@@ -67,7 +68,9 @@ def write_rows(rows: Iterable[Mapping[str, Any]], stream: TextIO, format: str) -
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    # JSON allows these unescaped, but they end lines for some readers, or act on a terminal.
+    return CONTROLS.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
 
 
 def _cell(cell: Any, format: str) -> str:

@@ -10,6 +10,9 @@ from torch import Tensor
 
 from qe.data.segments import Segment
 
+FEATURE_TRIM = 0.01
+"""The share of a feature's training values that is clipped at each end."""
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -29,6 +32,12 @@ class Scale:
         clipped = np.clip(values, low, high)
         deviation = float(clipped.std()) if low < high else 1.0
         return cls(float(clipped.mean()), deviation, float(low), float(high))
+
+    def onto(self, other: "Scale") -> "Scale":
+        """This scale stretched over the other's range, which keeps every correlation as it was."""
+        slope = (other.high - other.low) / (self.high - self.low)
+        mean = other.low + slope * (self.mean - self.low)
+        return Scale(mean, slope * self.deviation, other.low, other.high)
 
 
 @dataclass(frozen=True)

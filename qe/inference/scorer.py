@@ -29,13 +29,14 @@ class Scorer:
     """A trained model on a device, ready to score. `qe.load` makes one."""
 
     def __init__(
-        self, network: Network, calibration: Calibration, device: torch.device, dtype: torch.dtype
+        self, network: Network, calibration: Calibration, device: torch.device, precision: str
     ) -> None:
+        dtype = choose_precision(device, precision)
         network.prepare_for_scoring(dtype)
         self.network = network.to(device).eval()
         self.calibration, self.device, self.dtype = calibration, device, dtype
         self._supply = FeatureSupply(
-            list(calibration.features), calibration.provenance, device=device
+            list(calibration.features), calibration.provenance, device=device, precision=precision
         )
 
     @classmethod
@@ -48,8 +49,7 @@ class Scorer:
         network_module: str | None = None,
     ) -> Self:
         chosen = choose_device(device)
-        dtype = choose_precision(chosen, precision)
-        return cls(*load_model(locate_model(model), network_module), chosen, dtype)
+        return cls(*load_model(locate_model(model), network_module), chosen, precision)
 
     def score(
         self,

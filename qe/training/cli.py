@@ -111,7 +111,7 @@ class QeCLI(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         add = parser.add_argument
         add("--name", type=str | None, help="The run. By default, the first config's name.")
-        add("--recipes", type=list[str], default=[], help=argparse.SUPPRESS)
+        add("--recipes", type=list[str], default=[], help="A record of the configs given.")
         add("--wandb", type=WandbSettings | None, help="Log to Weights & Biases.")
         if self.command == "fit":
             add("--resume", action="store_true", help="Go on from the run's last finished epoch.")

@@ -14,7 +14,7 @@ from qe.data.segments import OUTPUTS, TAG_OUTPUTS, Segment
 from qe.errors import InputError
 from qe.evaluation.results import headline
 from qe.evaluation.thresholds import best_threshold
-from qe.inference.calibration import Calibration, Scale
+from qe.inference.calibration import FEATURE_TRIM, Calibration, Scale
 from qe.inference.predictions import decode
 from qe.networks.network import Network, Outputs
 from qe.training.assessment import Assessment
@@ -27,7 +27,6 @@ OBJECTIVE = "val/objective"
 """The logged value that chooses the best epoch. Higher is better."""
 
 LOSS_WEIGHTS = {"score": 1.0, "hter": 0.5, "words": 1.0, "gaps": 1.0, "source_words": 0.5}
-FEATURE_TRIM = 0.01
 _SAMPLE_ROWS = 256
 
 

@@ -1,6 +1,5 @@
 """Training the regressor: from a pre-trained encoder, or onward from a trained model."""
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -129,7 +128,6 @@ class AdaptModule(_EncoderModule):
     def __init__(self, start: str = "base", **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.start = start
-        self._rescaled = False
 
     def build(self) -> None:
         folder = locate_model(self.start)
@@ -149,20 +147,13 @@ class AdaptModule(_EncoderModule):
         train = list(self.data.split("train"))
         self.loss_weights = {k: v for k, v in self.loss_weights.items() if k in network.outputs}
         outputs = self.learnable_outputs(train)
-        self._rescaled = "score" in outputs
+        scale = calibration.score
         self.calibration = replace(
             calibration,
             primary=self.primary_output(outputs),
-            score=score_scale(train) if self._rescaled else calibration.score,
+            score=scale.onto(score_scale(train)) if "score" in outputs else scale,
         )
         self.network = network
 
     def observe(self, sample: Sequence[Segment]) -> None:
-        """Shift the scale so that the model, before any step, is right on average."""
-        rows = [segment for segment in sample if segment.score is not None]
-        if self._rescaled and rows:
-            scale = self.calibration.score
-            parts = [self(rows[start : start + 16]).score for start in range(0, len(rows), 16)]
-            gold = statistics.fmean(segment.score or 0.0 for segment in rows)
-            mean = gold - scale.deviation * torch.cat(parts).mean().item()
-            self.calibration = replace(self.calibration, score=replace(scale, mean=mean))
+        """The network keeps the statistics that it was trained with."""
