@@ -1,0 +1,69 @@
+"""The ready model, on the real XLM-R base."""
+
+import statistics
+
+import pytest
+
+import qe
+from qe.data.reader import Data
+from qe.inference.locate import READY_MODELS
+
+SOURCE = "The children walked to school along the river because the bus was late."
+GOOD = "Die Kinder gingen am Fluss entlang zur Schule, weil der Bus Verspätung hatte."
+UNRELATED = "Der Vertrag wurde im Jahr 1998 von beiden Regierungen unterzeichnet."
+
+
+@pytest.fixture(scope="module")
+def model():
+    return qe.load()
+
+
+def scores(model, *pairs):
+    return [estimate.score for estimate in model.score(*zip(*pairs, strict=True))]
+
+
+def test_it_is_small():
+    assert sum(path.stat().st_size for path in (READY_MODELS / "base").iterdir()) < 10_000_000
+
+
+def test_it_prefers_the_samples_good_translations(model):
+    found = [estimate.score for estimate in model.stream(Data("sample:train"))]
+    assert (
+        statistics.fmean(good > bad for good, bad in zip(found[::2], found[1::2], strict=True))
+        > 0.7
+    )
+
+
+def test_prose_that_is_copied_or_replaced_scores_badly_but_a_copied_name_does_not(model):
+    names = [
+        "Johann Sebastian Bach",
+        "Smith, J. (2004), pp. 12-19.",
+        "https://example.org/a",
+        "2019",
+    ]
+    good, copied, unrelated = scores(model, (SOURCE, GOOD), (SOURCE, SOURCE), (SOURCE, UNRELATED))
+    assert good > 70 > 40 > max(copied, unrelated)
+    assert min(scores(model, *zip(names, names, strict=True))) > 55
+
+
+def test_an_error_in_the_last_sentence_of_a_long_pair_lowers_its_score(model):
+    source, start = f"{SOURCE} " * 20, f"{GOOD} " * 19
+    good, bad = model.score([source] * 2, [start + GOOD, start + UNRELATED])
+    assert bad.flags == ("long",)
+    assert bad.score < good.score - 0.5
+
+
+def test_accents_spacing_and_neighbours_make_no_difference(model):
+    messy = "\u00a0" + GOOD.replace("ä", "a\u0308").replace(" ", "\u00a0", 1) + " "
+    (alone,) = scores(model, (SOURCE, GOOD))
+    assert scores(model, (f" {SOURCE}", messy)) == [alone]
+    assert scores(model, (SOURCE, GOOD), (SOURCE * 3, UNRELATED))[0] == pytest.approx(
+        alone, abs=0.5
+    )
+
+
+def test_it_beats_the_translating_models_own_confidence(model, mlqe_pe):
+    rows = list(Data("mlqe-pe:et-en:dev"))[:200]
+    gold = [row.score for row in rows]
+    ours = statistics.correlation(gold, [estimate.score for estimate in model.stream(rows)])
+    assert ours > statistics.correlation(gold, [statistics.fmean(row.log_probs) for row in rows])
