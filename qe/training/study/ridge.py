@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from qe.evaluation.metrics import Array
-from qe.inference.calibration import Calibration, Scale
+from qe.inference.calibration import FEATURE_TRIM, Calibration, Scale
 from qe.training.study.splits import SPLITS, Predictions, Splits
 
 VECTOR_PENALTIES = 10 ** np.arange(-2, 3.1, 0.25)  # Times the vectors' size.
@@ -73,7 +73,7 @@ class Ridge:
 def _normalised(splits: Splits) -> dict[str, Array]:
     """As a trained model normalises them, which also centres the training rows."""
     columns = zip(splits.columns, splits.features("train").T, strict=True)
-    scales = {name: Scale.of(values, trim=0.01) for name, values in columns}
+    scales = {name: Scale.of(values, FEATURE_TRIM) for name, values in columns}
     calibration = Calibration(splits.label, features=scales)
     return {
         split: calibration.normalised_features(rows, torch.device("cpu")).double().numpy()
