@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import sys
@@ -111,3 +112,47 @@ def toy_model(toy_recipe, tmp_path_factory):
         patch.chdir(folder)
         assert main(["fit", "--config", str(toy_recipe)]) == 0
     return folder / "checkpoints" / "toy" / "model"
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    """A folder with train.tsv and test.tsv: the toy task's sources with correct translations."""
+    folder = tmp_path_factory.mktemp("corpus")
+    for seed, (split, count) in enumerate({"train": 2000, "test": 100}.items(), 10):
+        toy.write_tsv(folder / f"{split}.tsv", toy.parallel(count, seed))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pretrain(toy_corpus):
+    """The command line that pre-trains a tiny predictor of some recipe on that corpus."""
+    settings = {
+        "model": {"init_args": {"layers": 1, "hidden": 32, "feed_forward": 32, "dropout": 0.0}},
+        "data": {
+            "train": str(toy_corpus / "train.tsv"),
+            "test": str(toy_corpus / "test.tsv"),
+            "batch_tokens": 400,
+            "steps_per_epoch": 150,
+        },
+        "trainer": {"max_epochs": 2, "precision": "32-true", "accelerator": "cpu"},
+    }
+    (toy_corpus / "tiny.yaml").write_text(json.dumps(settings))
+    overlays = ["--config", "predictor/small", "--config", str(toy_corpus / "tiny.yaml")]
+    rate = ["--model.learning_rate", "0.02"]
+    return lambda recipe: ["fit", "--config", f"predictor/{recipe}", *overlays, *rate]
+
+
+@pytest.fixture(scope="session")
+def toy_predictor(pretrain, tmp_path_factory):
+    """Gives a recipe's model folder, which is trained when it is first asked for."""
+    folder = tmp_path_factory.mktemp("predictors")
+
+    def trained(recipe):
+        model = folder / "checkpoints" / "predictor" / recipe / "model"
+        if not model.exists():
+            with contextlib.chdir(folder):
+                longer = ["--trainer.max_epochs", "5"] if recipe == "mtlm" else []  # Fewer targets.
+                assert main([*pretrain(recipe), *longer]) == 0
+        return model
+
+    return trained

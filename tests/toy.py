@@ -46,6 +46,11 @@ def rows(count, seed):
     return made
 
 
+def parallel(count, seed):
+    sources = [row["source"] for row in rows(count, seed)]
+    return [{"source": s, "translation": " ".join(map(LEXICON.get, s.split()))} for s in sources]
+
+
 def only(columns, made):
     return [{name: row[name] for name in ("source", "translation", *columns)} for row in made]
 

@@ -21,12 +21,7 @@ def run(arguments: list[str]) -> None:
     parser.add_argument(
         "--model", default="base", help="a ready model's name or a model folder (default: base)"
     )
-    parser.add_argument(
-        "--features", metavar="FILE", nargs="+", action="extend", default=[], help="feature tables"
-    )
-    parser.add_argument(
-        "--network-module", metavar="MODULE", help="the module of a network that is not qe's own"
-    )
+    shared.add_model_options(parser)
     shared.add_output_options(parser)
     shared.add_hardware_options(parser)
     options = parser.parse_intermixed_args(arguments)
@@ -50,4 +45,4 @@ def run(arguments: list[str]) -> None:
         leave=False,
         disable=shares_screen or None,
     )
-    destination.write(estimates, model.network.outputs)
+    destination.write(estimates, model.outputs)

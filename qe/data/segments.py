@@ -19,6 +19,10 @@ OUTPUTS = SENTENCE_OUTPUTS + TAG_OUTPUTS
 """What a model can predict, under the names that estimates and metrics use."""
 
 
+class OverlongError(InputError):
+    """A text is over `MAX_CHARACTERS`."""
+
+
 @dataclass(frozen=True)
 class Segment:
     """Raw text with its labels. A label that the row doesn't have is None."""
@@ -48,7 +52,7 @@ class Segment:
     def __post_init__(self) -> None:
         for side, text in (("source", self.source), ("translation", self.translation)):
             if len(text) > MAX_CHARACTERS:
-                raise InputError(
+                raise OverlongError(
                     f"{self.origin}: the {side} has {len(text):,} characters, and the limit is "
                     f"{MAX_CHARACTERS:,}. Split it into paragraphs or sentences."
                 )

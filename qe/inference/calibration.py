@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from qe.data.segments import Segment
+from qe.networks.network import Network
 
 FEATURE_TRIM = 0.01
 """The share of a feature's training values that is clipped at each end."""
@@ -51,6 +52,8 @@ class Calibration:
     """How those columns were computed."""
     thresholds: Mapping[str, float] = field(default_factory=dict)
     """For each kind of tag, the `p_bad` from which it is BAD."""
+    hter_from_tags: bool = False
+    """Whether HTER is the share of BAD words, for a network that only tags."""
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -60,7 +63,12 @@ class Calibration:
             features={name: Scale(**scale) for name, scale in stored["features"].items()},
             provenance=stored["provenance"],
             thresholds={name: float(value) for name, value in stored["thresholds"].items()},
+            hter_from_tags=stored["hter_from_tags"],
         )
+
+    def outputs(self, network: Network) -> tuple[str, ...]:
+        """All that a model with this calibration and network predicts."""
+        return (*["hter"] * self.hter_from_tags, *network.outputs)
 
     def normalised_features(self, segments: Sequence[Segment], device: torch.device) -> Tensor:
         """(segments, columns), clipped to the training range so that no outlier dominates."""

@@ -13,13 +13,23 @@ from qe import __version__
 from qe.data.storage import atomic
 from qe.errors import InputError
 from qe.inference.calibration import Calibration
-from qe.inference.locate import DESCRIPTION
+from qe.inference.ensemble import Ensemble, Member, member_folder
+from qe.inference.locate import DESCRIPTION, locate_model
+from qe.networks.estimator import Estimator
 from qe.networks.network import Network
+from qe.networks.predictor import Predictor
 from qe.networks.regressor import Regressor
+from qe.networks.window_tagger import WindowTagger
 
 FORMAT_VERSION = 1
 WEIGHTS = "weights.safetensors"
-NETWORKS: dict[str, type[Network]] = {"regressor": Regressor}
+NETWORKS: dict[str, type[Network]] = {
+    "regressor": Regressor,
+    "predictor": Predictor,
+    "estimator": Estimator,
+    "window_tagger": WindowTagger,
+    "ensemble": Ensemble,
+}
 
 
 def save_model(folder: Path, network: Network, calibration: Calibration) -> None:
@@ -56,7 +66,11 @@ def load_model(folder: Path, network_module: str | None = None) -> tuple[Network
                 raise ValueError(f"{WEIGHTS} is not the file that was saved")
         calibration = Calibration.from_json(description)
         network_class = _network_class(description["network"], network_module, folder)
-        network = network_class.restore(description["settings"], folder)
+        settings = description["settings"]
+        if network_class is Ensemble:
+            folders = [member_folder(folder, number) for number in range(settings["members"])]
+            settings["members"] = [Member(f, *load_model(f, network_module)) for f in folders]
+        network = network_class.restore(settings, folder)
         network.load_trained_state(safetensors.torch.load_file(folder / WEIGHTS))
     except InputError:
         raise
@@ -66,6 +80,13 @@ def load_model(folder: Path, network_module: str | None = None) -> tuple[Network
             "Copy it again from where it was trained."
         ) from error
     return network.eval(), calibration
+
+
+def load_predictor(name: str) -> Predictor:
+    network, _ = load_model(locate_model(name))
+    if not isinstance(network, Predictor):
+        raise InputError(f"{name} is not a predictor. Train one, as with --config predictor/mtlm.")
+    return network
 
 
 def _network_class(name: str, allowed_module: str | None, folder: Path) -> Any:

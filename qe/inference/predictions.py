@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from qe.data.estimates import Estimate, Gap, Tag, Word
 from qe.data.flags import flags_of, is_untranslated
 from qe.data.segments import SENTENCE_OUTPUTS, TAG_OUTPUTS, Segment
-from qe.inference.calibration import Scale
+from qe.inference.calibration import Calibration, Scale
 from qe.networks.network import Outputs
 
 
@@ -39,15 +39,13 @@ def decode(outputs: Outputs, segments: Sequence[Segment], scale: Scale) -> list[
     return predictions
 
 
-def to_estimate(
-    segment: Segment, prediction: Prediction, thresholds: Mapping[str, float]
-) -> Estimate:
+def to_estimate(segment: Segment, prediction: Prediction, calibration: Calibration) -> Estimate:
     fields: dict[str, Any] = {}
     for name, values in prediction.values.items():
         if name in SENTENCE_OUTPUTS:
             fields[name] = float(f"{values[0]:.6g}")
             continue
-        threshold = thresholds.get(name, 0.5)
+        threshold = calibration.thresholds.get(name, 0.5)
         tagged = [(p_bad, _tag(p_bad, threshold)) for p_bad in (round(p, 4) for p in values)]
         if name == "gaps":
             fields[name] = tuple(Gap(position, *gap) for position, gap in enumerate(tagged))
@@ -57,6 +55,9 @@ def to_estimate(
                 Word(text[start:end], start, end, *word)
                 for (start, end), word in zip(getattr(segment, name), tagged, strict=True)
             )
+    if calibration.hter_from_tags:
+        bad = [word.tag == "BAD" for word in fields["words"]]
+        fields["hter"] = round(sum(bad) / len(bad), 6) if bad else float(is_untranslated(segment))
     return Estimate(segment, flags=(*flags_of(segment), *["long"] * prediction.long), **fields)
 
 

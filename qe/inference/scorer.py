@@ -1,11 +1,12 @@
 """Scoring with a model folder."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import torch
+from torch import Tensor
 
 from qe.data.estimates import Estimate
 from qe.data.feature_tables import FeatureTables
@@ -19,7 +20,9 @@ from qe.inference.locate import locate_model
 from qe.inference.predictions import Prediction, decode, to_estimate
 from qe.networks.batching import batches_by_length
 from qe.networks.hardware import autocast, choose_device, choose_precision
-from qe.networks.network import Network
+from qe.networks.network import Network, Outputs
+
+T = TypeVar("T")
 
 BLOCK_ROWS = 1024
 """How many rows are held, and sorted by length, at a time."""
@@ -32,6 +35,12 @@ class Scorer:
         self, network: Network, calibration: Calibration, device: torch.device, precision: str
     ) -> None:
         dtype = choose_precision(device, precision)
+        self.outputs = calibration.outputs(network)
+        if not self.outputs:
+            raise InputError(
+                "This model is a predictor, which gives no estimates itself. Train an estimator on "
+                "it: qe fit --config estimator --model.predictor FOLDER --data.train DATA."
+            )
         network.prepare_for_scoring(dtype)
         self.network = network.to(device).eval()
         self.calibration, self.device, self.dtype = calibration, device, dtype
@@ -99,26 +108,38 @@ class Scorer:
         rows = iter(segments)
         while block := list(itertools.islice(rows, BLOCK_ROWS)):
             for segment, prediction in zip(block, self.predict(block, tables), strict=True):
-                yield to_estimate(segment, prediction, self.calibration.thresholds)
+                yield to_estimate(segment, prediction, self.calibration)
 
-    @torch.inference_mode()
     def predict(
         self, segments: Sequence[Segment], tables: FeatureTables | None = None
     ) -> list[Prediction]:
+        scale = self.calibration.score
+        return self._each(segments, tables, lambda outputs, batch: decode(outputs, batch, scale))
+
+    def vectors(self, segments: Sequence[Segment], tables: FeatureTables | None = None) -> Tensor:
+        """The sentence vectors: (segments, size), on the CPU."""
+        return torch.stack(self._each(segments, tables, lambda outputs, _: outputs.vector.cpu()))
+
+    @torch.inference_mode()
+    def _each(
+        self,
+        segments: Sequence[Segment],
+        tables: FeatureTables | None,
+        split: Callable[[Outputs, Sequence[Segment]], Iterable[T]],
+    ) -> list[T]:
+        """Run the network in batches by length, and `split` each batch's outputs by segment."""
         if self.calibration.features:
             segments = self._supply.attach(segments, tables)
         keys = [(s.source, s.translation, s.tokens, s.source_tokens, s.features) for s in segments]
         distinct = dict(zip(keys, segments, strict=True))  # A repeated row is scored once.
         names, rows = list(distinct), list(distinct.values())
-        found: dict[object, Prediction] = {}
+        found: dict[object, T] = {}
         for positions in batches_by_length(rows, self.device.type):
             batch = [rows[position] for position in positions]
+            features = self.calibration.normalised_features(batch, self.device)
             with autocast(self.device, self.dtype):
-                outputs = self.network(
-                    batch, self.calibration.normalised_features(batch, self.device)
-                )
-            predictions = decode(outputs, batch, self.calibration.score)
-            found |= {names[n]: p for n, p in zip(positions, predictions, strict=True)}
+                outputs = self.network(batch, features)
+            found.update(zip([names[n] for n in positions], split(outputs, batch), strict=True))
         return [found[key] for key in keys]
 
 

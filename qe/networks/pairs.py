@@ -1,6 +1,5 @@
 """Sources and translations as an encoder's input, with the tokens that belong to each word."""
 
-import itertools
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from qe.data.segments import Segment
 from qe.data.words import Span
+from qe.networks.output_layers import TokenPlaces
 from qe.networks.transformer import Packing
 
 SOURCE, TRANSLATION, CONTROL = range(3)
@@ -24,13 +24,6 @@ Window = tuple[range, range]
 """The source tokens and translation tokens that the encoder reads together."""
 
 
-class Bags(NamedTuple):
-    """Each word's tokens, as `embedding_bag` takes them."""
-
-    tokens: Tensor  # indices into the packed tokens, word after word
-    starts: Tensor  # (words,) where each word starts in `tokens`
-
-
 class PairBatch(NamedTuple):
     """Segments as packed windows. A segment is one window, unless it is too long for that."""
 
@@ -41,9 +34,7 @@ class PairBatch(NamedTuple):
     token_windows: Tensor  # (tokens,) each token's window
     window_segments: Tensor  # (windows,) each window's segment
     packing: Packing
-    words: Bags
-    source_words: Bags
-    gaps: Tensor  # (gaps, 2) the token before each gap, and the token after
+    places: TokenPlaces
     long: list[bool]  # for each segment, whether it has several windows
 
 
@@ -66,9 +57,7 @@ class PairTokenizer:
         type_ids: list[int] = []
         sides: list[int] = []
         owners: list[int] = []
-        words: list[list[int]] = []
-        source_words: list[list[int]] = []
-        gaps: list[tuple[int, int]] = []
+        found = TokenPlaces()
         long = []
         for number, segment in enumerate(segments):
             pair = encodings[2 * number : 2 * number + 2]
@@ -91,20 +80,14 @@ class PairTokenizer:
             long.append(len(parts) > 1)
             last = len(sides) - 1
             own = _word_tokens(segment.words, pair[TRANSLATION], places[TRANSLATION] or [last])
-            words += own
-            source_words += _word_tokens(
+            opening = max(first, (places[TRANSLATION] or [last])[0] - 1)
+            found.add_translation(own, opening, last)
+            found.source_words += _word_tokens(
                 segment.source_words, pair[SOURCE], places[SOURCE] or [first]
             )
-            opening = max(first, (places[TRANSLATION] or [last])[0] - 1)
-            before, after = [opening, *(w[-1] for w in own)], [*(w[0] for w in own), last]
-            gaps += zip(before, after, strict=True)
 
         def tensor(values: Sequence[object]) -> Tensor:
             return torch.tensor(values, dtype=torch.long, device=device)
-
-        def bags(groups: list[list[int]]) -> Bags:
-            starts = list(itertools.accumulate(map(len, groups), initial=0))[:-1]
-            return Bags(tensor([token for group in groups for token in group]), tensor(starts))
 
         lengths = [len(window) for window in windows]
         return PairBatch(
@@ -115,9 +98,7 @@ class PairTokenizer:
             token_windows=torch.repeat_interleave(tensor(lengths)),
             window_segments=tensor(owners),
             packing=Packing.of(lengths, device),
-            words=bags(words),
-            source_words=bags(source_words),
-            gaps=tensor(gaps),
+            places=found,
             long=long,
         )
 

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from qe.data.segments import SENTENCE_OUTPUTS, TAG_OUTPUTS, Segment
+from qe.data.segments import Segment
 from qe.errors import InputError
 from qe.networks.encoder import Encoder
 from qe.networks.heads import FirstTokenHead, PooledHead, group_means
 from qe.networks.linear import AdaptableLinear
 from qe.networks.network import Network, Outputs
-from qe.networks.pairs import Bags, PairBatch, PairTokenizer
+from qe.networks.output_layers import OutputLayers
+from qe.networks.pairs import PairBatch, PairTokenizer
 from qe.networks.pretrained import Pretrained
 from qe.networks.subwords import plain_text_tokenizer
 
@@ -77,12 +77,7 @@ class Regressor(Network):
             if head == "first_token"
             else PooledHead(hidden, len(self.mixed_layers), features, head_width, head_dropout)
         )
-        self.sentence_outputs = [name for name in SENTENCE_OUTPUTS if name in outputs]
-        self.sentence = self.tagger = None
-        if self.sentence_outputs:
-            self.sentence = nn.Linear(self.head.vector_size + features, len(self.sentence_outputs))
-        if set(outputs) & set(TAG_OUTPUTS):  # A word; a source word; the gap after; the gap before.
-            self.tagger = nn.Linear(self.head.token_size, 4)
+        self.output = OutputLayers(outputs, self.head.vector_size + features, self.head.token_size)
 
     def _freeze(self, adapter_rank: int) -> None:
         top = self.encoder.layers[self.frozen_layers or 0 :]
@@ -129,18 +124,7 @@ class Regressor(Network):
         vector = windows
         if any(batch.long):
             vector = group_means(windows[batch.token_windows], token_segments, len(segments))
-        found: dict[str, Any] = {}
-        with torch.autocast(features.device.type, enabled=False):  # bf16 has only 256 levels.
-            if self.sentence is not None:
-                values = self.sentence(torch.cat([vector, features], dim=1))
-                for name, column in zip(self.sentence_outputs, values.T, strict=True):
-                    found[name] = column.sigmoid() if name == "hter" else column
-            if self.tagger is not None:
-                logits = self.tagger(states)
-                found["words"] = _word_means(logits, batch.words)[:, 0]
-                found["source_words"] = _word_means(logits, batch.source_words)[:, 1]
-                found["gaps"] = logits[batch.gaps[:, 0], 2] + logits[batch.gaps[:, 1], 3]
-        return Outputs(vector, long=batch.long, **{name: found[name] for name in self.outputs})
+        return self.output(vector, features, states, batch.places, batch.long)
 
     @torch.no_grad()
     def observe(self, segments: Sequence[Segment]) -> None:
@@ -161,22 +145,11 @@ class Regressor(Network):
         return {name for name, weight in self.named_parameters() if not weight.requires_grad}
 
     def export(self, folder: Path) -> dict[str, Any]:
-        if self.pretrained.revision is None:
-            self.pretrained.copy_to(folder / "encoder", len(self.encoder.layers))
-            return {**self.settings, "encoder": None}
-        encoder = {"name": self.pretrained.name, "revision": self.pretrained.revision}
-        return {**self.settings, "encoder": encoder}
+        return {
+            **self.settings,
+            "encoder": self.pretrained.export(folder, len(self.encoder.layers)),
+        }
 
     @classmethod
     def restore(cls, settings: Mapping[str, Any], folder: Path) -> Self:
-        named = settings["encoder"]
-        if named is None:
-            encoder = Pretrained(str((folder / "encoder").resolve()), None)
-        else:
-            encoder = Pretrained.on_hub(named["name"], named["revision"])
-        return cls(**{**settings, "encoder": encoder})
-
-
-def _word_means(logits: Tensor, bags: Bags) -> Tensor:
-    """(tokens, 4) -> (words, 4)"""
-    return functional.embedding_bag(bags.tokens, logits, bags.starts, mode="mean")
+        return cls(**{**settings, "encoder": Pretrained.restore(settings["encoder"], folder)})

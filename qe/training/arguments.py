@@ -26,6 +26,8 @@ class Arguments:
     resume: bool
     uses_folder: bool
     """Whether the model is a model folder, and not a LightningModule."""
+    pretrains: bool
+    """Whether the model is a predictor, whose data is parallel text."""
 
     @classmethod
     def read(cls, command: str, arguments: list[str]) -> Self:
@@ -53,9 +55,10 @@ class Arguments:
             saved = run.saved_config()
         used = saved.get("recipes", [])
         configs = [config for config in configs if config not in used]
-        uses_folder = command != "fit" and not (
-            run and run.last.exists() and not run.model.exists()
-        )
+        classes = [_model_class(config) for config in (saved, *contents)]
+        pretrains = any("PredictorModule" in name for name in [*classes, *rest])
+        has_scorer = not pretrains and not (run and run.last.exists() and not run.model.exists())
+        uses_folder = command != "fit" and has_scorer
         if command != "fit":
             saved.pop("patience", None)
         if uses_folder and saved:  # The user's own config, not the folder, names the module.
@@ -64,7 +67,8 @@ class Arguments:
         lightning = [f"--config={json.dumps(saved)}"] if saved else []
         lightning += [f"--config={find_config(config)}" for config in configs]
         name = None if run is None else run.name
-        return cls(command, lightning + rest, name, used + configs, given.resume, uses_folder)
+        line = lightning + rest
+        return cls(command, line, name, used + configs, given.resume, uses_folder, pretrains)
 
     def check_fit(self, run: Run, config: Mapping[str, Any]) -> None:
         """Refuse to overwrite a run, or to resume it as another."""
@@ -83,6 +87,11 @@ class Arguments:
                 f"--resume can't change {', '.join(changed)} of {run.name!r}. Leave them out, or "
                 "start another run with --name."
             )
+
+
+def _model_class(config: Mapping[str, Any]) -> str:
+    model = config.get("model") or ""
+    return model.get("class_path", "") if isinstance(model, dict) else str(model)
 
 
 def _settings(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """Estimates of labelled rows, with their metrics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from qe.data.estimates import Estimate
 from qe.data.segments import Segment
 from qe.evaluation.results import Result
 from qe.evaluation.tally import Tally
+from qe.inference.calibration import Calibration
 from qe.inference.predictions import Prediction, to_estimate
 
 
@@ -19,11 +20,11 @@ class Assessment(NamedTuple):
         cls,
         segments: Sequence[Segment],
         predictions: Sequence[Prediction],
-        thresholds: Mapping[str, float],
+        calibration: Calibration,
         resamples: int,
     ) -> Self:
         """By the same code as `qe score` and then `qe evaluate`."""
         rows = zip(segments, predictions, strict=True)
-        estimates = [to_estimate(segment, prediction, thresholds) for segment, prediction in rows]
+        estimates = [to_estimate(segment, prediction, calibration) for segment, prediction in rows]
         tally = Tally.of(segments, (estimate.as_labels() for estimate in estimates))
         return cls(estimates, Result.of(tally, resamples))

@@ -15,7 +15,8 @@ from qe.data.storage import atomic
 from qe.errors import InputError
 from qe.evaluation.results import headline
 from qe.inference.folder import save_model
-from qe.training.quality import OBJECTIVE, QualityModule
+from qe.training.network_module import OBJECTIVE, NetworkModule
+from qe.training.quality import QualityModule
 from qe.training.runs import Run
 
 _UNDEFINED_LIMIT = 3
@@ -94,7 +95,7 @@ class KeepBest(Callback):
 
     def _save(self, trainer: Trainer, module: LightningModule) -> None:
         trainer.save_checkpoint(self.run.best)
-        if isinstance(module, QualityModule) and trainer.is_global_zero:
+        if isinstance(module, NetworkModule) and trainer.is_global_zero:
             save_model(self.run.model, module.network, module.calibration)
 
     def _report(self, trainer: Trainer, module: LightningModule, value: float, best: bool) -> None:

@@ -28,6 +28,7 @@ from qe.networks.hardware import choose_device, choose_precision
 from qe.training.arguments import Arguments
 from qe.training.checkpoints import AtomicCheckpointIO, KeepBest, keep_last
 from qe.training.data import SegmentData
+from qe.training.parallel_data import ParallelData
 from qe.training.recipes import recipes
 from qe.training.records import MetricsFile, StartRecords
 from qe.training.runs import Run
@@ -83,7 +84,7 @@ class QeCLI(LightningCLI):
         self.tracking: Tracking | None = None
         super().__init__(
             LightningModule,
-            SegmentData,
+            ParallelData if arguments.pretrains else SegmentData,
             subclass_mode_model=True,
             args=arguments.for_lightning,
             run=False,
@@ -189,11 +190,26 @@ class QeCLI(LightningCLI):
         log.info(f"The model is in {kept}, and its logs are in {self.run.logs}.")
 
     def run_own_module(self) -> None:
-        """Evaluate a LightningModule that makes no model folder, from its checkpoint."""
+        """Run a module's own steps on its checkpoint, for one that has no scorer."""
+        if self.command == "predict" and self.arguments.pretrains:
+            raise InputError("A predictor gives no estimates itself. Train an estimator on it.")
         checkpoint = self.run.best if self.run.best.exists() else self.run.last
-        getattr(self.trainer, self.command)(
-            self.model, datamodule=self.datamodule, ckpt_path=checkpoint, weights_only=True
-        )
+        with redirect_stdout(sys.stderr):
+            found = getattr(self.trainer, self.command)(
+                self.model, datamodule=self.datamodule, ckpt_path=checkpoint, weights_only=True
+            )
+        if self.command != "predict" and self.trainer.is_global_zero:
+            names = self.datamodule.names[_SPLITS[self.command]]
+            print(record := json.dumps({"data": names, **found[0]}))
+            self._keep(record)
+
+    def _keep(self, record: str) -> Path:
+        split = _SPLITS[self.command]
+        path = self.run.results(split, self.datamodule.names[split])
+        with atomic(path) as draft:
+            draft.write_text(record + "\n", encoding="utf-8")
+        log.info(f"The results are in {path}.")
+        return path
 
     def _score(self, **options: Any) -> ScoringModule:
         model = self.config.model or (self.run.model if self.config.name else "base")
@@ -211,7 +227,7 @@ class QeCLI(LightningCLI):
         destination.check(data, [*data.paths, *map(Path, self.datamodule.feature_paths)])
         module = self._score(return_predictions=False)
         if self.trainer.is_global_zero:
-            destination.write(module.estimates(), module.scorer.network.outputs)
+            destination.write(module.estimates(), module.scorer.outputs)
 
     def assess(self) -> None:
         split = _SPLITS[self.command]
@@ -227,10 +243,7 @@ class QeCLI(LightningCLI):
             )
         record = json.dumps({"data": names, **result.to_json()})
         if self.config.name and not self.config.model:
-            path = self.run.results(split, names)
-            with atomic(path) as draft:
-                draft.write_text(record + "\n", encoding="utf-8")
-            log.info(f"The results are in {path}.")
+            path = self._keep(record)
             if self.tracking:
                 self.tracking.log_assessment(
                     path.stem.replace("validation", "val", 1), module.assessment

@@ -3,29 +3,25 @@
 import hashlib
 import itertools
 import math
-import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
-import torch
-from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from qe.data import augmentation
 from qe.data.feature_tables import FeatureTables
 from qe.data.labels import label_from_post_edit
-from qe.data.reader import Data, ReadOptions
+from qe.data.reader import ReadOptions
 from qe.data.segments import Segment
 from qe.errors import InputError
 from qe.inference.scorer import BLOCK_ROWS
+from qe.training.named_data import NamedData, Names, as_list, run_seed
 from qe.training.sampler import LengthSampler
 from qe.training.segment_set import Batch, SegmentSet
 
-Names = str | list[str] | None
 
-
-class SegmentData(LightningDataModule):
+class SegmentData(NamedData):
     """Labelled segments from anything that the reader takes.
 
     Args:
@@ -62,15 +58,13 @@ class SegmentData(LightningDataModule):
         pretokenized: bool = False,
         pair: str | None = None,
     ) -> None:
-        super().__init__()
         if batch_size < 1 or not 0 < validation_share < 1 or not 0 <= ruined_share <= 1:
             raise InputError("--data.batch_size must be 1 or more, and each share from 0 to 1.")
         given = {"train": train, "validation": validation, "test": test, "predict": predict}
-        self.names = {split: _as_list(names) for split, names in given.items()}
-        self.feature_paths = _as_list(features)
+        super().__init__(given, ReadOptions(columns, encoding, quoting, pretokenized, pair))
+        self.feature_paths = as_list(features)
         self.batch_size, self.validation_share = batch_size, validation_share
         self.rescale, self.ruined_share = rescale, ruined_share
-        self.options = ReadOptions(columns, encoding, quoting, pretokenized, pair)
         self.feature_columns: tuple[str, ...] = ()
         """The columns to join. The model sets them before it asks for a split."""
         self._splits: dict[str, SegmentSet] = {}
@@ -81,13 +75,6 @@ class SegmentData(LightningDataModule):
             return None
         options = ReadOptions(encoding=self.options.encoding, quoting=self.options.quoting)
         return FeatureTables(self.feature_paths, options)
-
-    def data(self, split: str) -> Data:
-        if not self.names[split]:
-            raise InputError(f"There is no {split} data. Name it with --data.{split}.")
-        if "-" in self.names[split]:
-            raise InputError(f"--data.{split} can't be standard input. Save the data to a file.")
-        return Data(self.names[split], self.options)
 
     def split(self, name: str) -> SegmentSet:
         """`train`, `validation` or `test`, read when it is first asked for."""
@@ -115,20 +102,9 @@ class SegmentData(LightningDataModule):
             segments += augmentation.ruined(segments, self.ruined_share)
         return segments
 
-    @property
-    def _place(self) -> tuple[int, int]:
-        """This process's rank, and the number of processes."""
-        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-
     def _loader(self, split: str, batch_size: int, seed: int | None = None) -> DataLoader[Batch]:
         rows = self.split(split)
-        return DataLoader(
-            rows,
-            sampler=LengthSampler(rows.lengths, batch_size, seed, *self._place),
-            batch_size=None,
-            collate_fn=_unchanged,
-            generator=torch.Generator(),  # Or it draws from dropout's, which a resume would shift.
-        )
+        return self.loader(rows, LengthSampler(rows.lengths, batch_size, seed, *self.place))
 
     def train_dataloader(self) -> DataLoader[Batch]:
         return self._loader("train", self.batch_size, run_seed())
@@ -136,33 +112,19 @@ class SegmentData(LightningDataModule):
     def val_dataloader(self) -> DataLoader[Batch]:
         fitting = self.trainer is not None and self.trainer.state.fn == "fit"
         return self._loader(
-            "validation", self.batch_size if fitting else BLOCK_ROWS * self._place[1]
+            "validation", self.batch_size if fitting else BLOCK_ROWS * self.place[1]
         )
 
     def test_dataloader(self) -> DataLoader[Batch]:
-        return self._loader("test", BLOCK_ROWS * self._place[1])
+        return self._loader("test", BLOCK_ROWS * self.place[1])
 
     def predict_dataloader(self) -> Iterator[Batch]:
         """Streams the rows, with all their columns."""
-        rank, world_size = self._place
+        rank, world_size = self.place
         rows = enumerate(self.data("predict"))
         while block := list(itertools.islice(rows, BLOCK_ROWS * world_size)):
             share = block[rank::world_size]
             yield Batch([position for position, _ in share], [segment for _, segment in share])
-
-    def transfer_batch_to_device(
-        self, batch: Any, device: torch.device, dataloader_idx: int
-    ) -> Any:
-        return batch  # Segments are text. A network makes its own tensors.
-
-
-def run_seed() -> int:
-    """The seed that `seed_everything` was given."""
-    return int(os.environ.get("PL_GLOBAL_SEED", 0))
-
-
-def _as_list(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else names or []
 
 
 def _some_sources(segments: Sequence[Segment], share: float) -> set[str]:
@@ -171,7 +133,3 @@ def _some_sources(segments: Sequence[Segment], share: float) -> set[str]:
         {s.source for s in segments}, key=lambda text: hashlib.sha256(text.encode()).digest()
     )
     return set(sources[: math.ceil(share * len(sources))])
-
-
-def _unchanged(batch: Any) -> Any:
-    return batch

@@ -14,7 +14,9 @@ HTER_DEVIATION = 0.25
 """About HTER's standard deviation, so that its loss is of the size of the standardised score's."""
 
 
-def losses_of(name: str, outputs: Outputs, segments: Sequence[Segment], scale: Scale) -> Tensor:
+def losses_of(
+    name: str, outputs: Outputs, segments: Sequence[Segment], scale: Scale, bad_weight: float
+) -> Tensor:
     """For each label: the squared error of `score` or `hter`, or the cross-entropy of a tag.
 
     With no labelled row it is empty but still depends on the output, as DDP needs.
@@ -27,7 +29,8 @@ def losses_of(name: str, outputs: Outputs, segments: Sequence[Segment], scale: S
         return ((predicted - gold.clamp(max=1)) / HTER_DEVIATION).square()
     if name == "score":
         return (predicted - gold).square()
-    return functional.binary_cross_entropy_with_logits(predicted, gold, reduction="none")
+    weights = 1 + (bad_weight - 1) * gold
+    return functional.binary_cross_entropy_with_logits(predicted, gold, weights, reduction="none")
 
 
 def _labels(segment: Segment, name: str, scale: Scale) -> Sequence[float]:

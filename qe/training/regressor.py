@@ -14,10 +14,9 @@ from qe.inference.locate import locate_model
 from qe.networks.network import Network
 from qe.networks.pretrained import Pretrained
 from qe.networks.regressor import Regressor
+from qe.training.network_module import training_dtype
 from qe.training.quality import QualityModule, score_scale
 from qe.training.trunk_cache import TrunkCache
-
-_DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
 
 
 class _EncoderModule(QualityModule):
@@ -47,24 +46,15 @@ class _EncoderModule(QualityModule):
             self._cache.fill([*self.data.split("train"), *self.data.split("validation")], device)
 
     def setup(self, stage: str) -> None:
-        if self.trainer.precision not in _DTYPES:
-            raise InputError(f"--trainer.precision must be one of {', '.join(_DTYPES)}.")
+        dtype = training_dtype(self.trainer)
         super().setup(stage)
-        dtype = _DTYPES[self.trainer.precision]
         self.network.encoder.cast_frozen_weights(dtype)
         if self.network.frozen_layers and not self._cache:
             self._cache = TrunkCache(self.network, dtype, self.cache_gigabytes)
             self.network.cached_trunk = self._cache
 
     def parameter_groups(self) -> list[tuple[list[torch.nn.Parameter], float]]:
-        named = list(self.network.named_parameters())
-        rate = (
-            self.learning_rate if self.encoder_learning_rate is None else self.encoder_learning_rate
-        )
-        return [
-            ([p for name, p in named if name.startswith("encoder.")], rate),
-            ([p for name, p in named if not name.startswith("encoder.")], self.learning_rate),
-        ]
+        return self.groups_with_own_rate("encoder", self.encoder_learning_rate)
 
 
 class RegressorModule(_EncoderModule):

@@ -55,9 +55,9 @@ class ScoringModule(LightningModule):
         gathered = self.gathered.compute()
         if self.trainer.is_global_zero:
             segments = self.data.split(split)[list(gathered)].segments
-            thresholds = self.scorer.calibration.thresholds
+            calibration = self.scorer.calibration
             self.assessment = Assessment.of(
-                segments, list(gathered.values()), thresholds, RESAMPLES
+                segments, list(gathered.values()), calibration, RESAMPLES
             )
 
     def on_predict_start(self) -> None:

@@ -40,8 +40,7 @@ def test_accents_and_spacing_change_no_token(xlm_r):
 
 def test_each_word_gets_its_own_tokens_after_one_that_has_none(xlm_r):
     batch = tokenize(xlm_r, "x", "Hund \u200b Katzenklo, gut")
-    words = batch.ids[batch.words.tokens].tensor_split(batch.words.starts[1:])
-    texts = [xlm_r.decode(word.tolist()) for word in words]
+    texts = [xlm_r.decode(batch.ids[word].tolist()) for word in batch.places.words]
     assert texts[:1] + texts[2:] == ["Hund", "Katzenklo", ",", "gut"]
 
 
@@ -67,5 +66,6 @@ def test_every_token_is_read_once_and_every_word_has_one(xlm_r, source, translat
     for side, text in ((SOURCE, source), (TRANSLATION, translation)):
         expected = xlm_r.encode(text, add_special_tokens=False).ids
         assert batch.ids[batch.sides == side].tolist() == expected
-    assert len(batch.words.starts.unique()) == len(segment.words) == len(batch.gaps) - 1
-    assert len(batch.source_words.starts.unique()) == len(segment.source_words)
+    places = batch.places
+    assert sum(map(bool, places.words)) == len(segment.words) == len(places.after_gaps) - 1
+    assert sum(map(bool, places.source_words)) == len(segment.source_words)

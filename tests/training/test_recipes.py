@@ -15,7 +15,7 @@ from tests import toy
 def test_every_recipe_loads_and_is_listed(name):
     recipe = yaml.safe_load(recipes()[name].read_text())
     is_overlay = "class_path" not in recipe.get("model", {})
-    under = ["--config", "regressor/cpu"] if is_overlay else []
+    under = ["--config", "predictor/mtlm"] if is_overlay else []
     loaded = QeCLI(Arguments.read("fit", [*under, "--config", name, "--name", "never-run"]))
     assert loaded.trainer.max_epochs > 0
     assert is_overlay or loaded.config.seed_everything == recipe["seed_everything"]
@@ -33,8 +33,8 @@ def test_the_papers_model_is_the_first_token_and_features_into_one_layer(
     folder = "checkpoints/regressor/paper/model"
     weights = load_file(f"{folder}/weights.safetensors")
     assert {name: tuple(t.shape) for name, t in weights.items() if "encoder" not in name} == {
-        "sentence.weight": (1, 32 + 1),
-        "sentence.bias": (1,),
+        "output.sentence.weight": (1, 32 + 1),
+        "output.sentence.bias": (1,),
     }
     original = transformers.AutoModel.from_pretrained(tiny_encoder).embeddings.word_embeddings
     assert not torch.equal(weights["encoder.embeddings.words.weight"], original.weight)
