@@ -5,24 +5,13 @@ from dataclasses import replace
 from qe.data.labels import label_from_post_edit
 from qe.data.mlqe_pe import PAIRS
 from qe.data.reader import Data
-from qe.data.words import split_at_spaces, word_texts
 
 for pair in PAIRS:
     rows = equal_hter = tags = equal_tags = 0
     for gold in Data(f"mlqe-pe:{pair}:dev"):
         if gold.tags is None or gold.gap_tags is None:
             continue
-        # As `qe label --pretokenized` sees the tokenised files.
-        text = " ".join(word_texts(gold.translation, gold.words))
-        bare = replace(
-            gold,
-            translation=text,
-            tokens=split_at_spaces(text),
-            hter=None,
-            tags=None,
-            gap_tags=None,
-        )
-        found = label_from_post_edit(bare)
+        found = label_from_post_edit(replace(gold, hter=None, tags=None, gap_tags=None))
         rows += 1
         equal_hter += abs(found.hter - gold.hter) < 1e-6
         compared = list(zip(found.tags + found.gap_tags, gold.tags + gold.gap_tags, strict=True))

@@ -33,8 +33,9 @@ def fit_ensemble(
     precision: str,
 ) -> None:
     outputs = _outputs(members, method, segments)
+    primaries = [member.calibration.primary for member in members]
     calibration = Calibration(
-        primary=outputs[0],
+        primary=next(name for name in (*primaries, *outputs) if name in outputs),
         features=dict.fromkeys(feature_columns(members), Scale()),  # Members normalise their own.
         provenance=_provenance(members),
         hter_from_tags=method == "vote" and "words" in outputs,

@@ -100,8 +100,8 @@ class QualityModule(NetworkModule):
         if outputs := [name for name in wanted if _varies(train, name)]:
             return outputs
         raise InputError(
-            f"The training data has no labels that vary for {', '.join(wanted)}. Add a score, "
-            "hter, tags or post_edit column, or name yours: --data.columns score=NAME."
+            f"This recipe learns {', '.join(wanted)}, and the training data has no labels for that "
+            "which vary. Add them or a post_edit column, or name yours with --data.columns."
         )
 
     def primary_output(self, outputs: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 import pytest
 
 from qe.data.reader import Data
+from qe.data.segments import format_tags
 from tests import toy
 
 
@@ -34,3 +35,20 @@ def test_a_file_without_post_edits_is_refused(cli, tmp_path):
     finished = cli("label", "a.tsv")
     assert finished.status == 2
     assert "post_edit" in finished.err
+
+
+@pytest.mark.parametrize("post_edit", ["Ja , er 's gut .", "Ja, er gut."])
+def test_a_post_edit_beside_tokens_may_be_tokenised_or_raw(cli, tmp_path, post_edit):
+    row = {"src": "s", "mt": "Ja, gut.", "tokens": "Ja , gut .", "pe": post_edit}
+    toy.write_tsv(tmp_path / "a.tsv", [row])
+    (row,) = cli("label", "a.tsv").rows
+    assert row["hter"] == pytest.approx(2 / 6 if "'s" in post_edit else 1 / 5)
+
+
+def test_it_gives_mlqe_pes_own_labels(cli, mlqe_pe):
+    rows = zip(cli("label", "mlqe-pe:ro-en:dev").rows, Data("mlqe-pe:ro-en:dev"), strict=True)
+    same = [
+        abs(row["hter"] - gold.hter) < 1e-6 and row["tags"] == format_tags(gold.tags)
+        for row, gold in rows
+    ]
+    assert sum(same) >= 995
