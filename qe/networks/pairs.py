@@ -15,8 +15,9 @@ from qe.networks.output_layers import TokenPlaces
 from qe.networks.transformer import Packing
 
 SOURCE, TRANSLATION, CONTROL = range(3)
-PART_TOKENS = 128
-"""A pair that overflows the encoder is read in parts of this size, which is like a sentence's."""
+PARAGRAPH_TOKENS = 128
+"""A longer pair is read sentence by sentence if it can be: models learn from single sentences, and
+score a paragraph lower the longer it is."""
 
 _SENTENCE_END = re.compile(r"[.!?।؟][\"'”“»)]*(?=\s)|[。！？][”」）]*")
 
@@ -25,7 +26,7 @@ Window = tuple[range, range]
 
 
 class PairBatch(NamedTuple):
-    """Segments as packed windows. A segment is one window, unless it is too long for that."""
+    """Segments as packed windows. A paragraph may be several windows."""
 
     windows: list[list[int]]  # each window's token ids
     ids: Tensor  # (tokens,)
@@ -35,7 +36,7 @@ class PairBatch(NamedTuple):
     window_segments: Tensor  # (windows,) each window's segment
     packing: Packing
     places: TokenPlaces
-    long: list[bool]  # for each segment, whether it has several windows
+    long: list[bool]  # for each segment, whether it is too long for one window
 
 
 class PairTokenizer:
@@ -77,7 +78,7 @@ class PairTokenizer:
                     type_ids += [type_id] * len(piece)
                     sides += [side] * len(piece)
             owners += [number] * len(parts)
-            long.append(len(parts) > 1)
+            long.append(sum(map(len, pair)) > self.room)
             last = len(sides) - 1
             own = _word_tokens(segment.words, pair[TRANSLATION], places[TRANSLATION] or [last])
             opening = max(first, (places[TRANSLATION] or [last])[0] - 1)
@@ -104,7 +105,7 @@ class PairTokenizer:
 
     def _windows(self, segment: Segment, pair: Sequence[Encoding]) -> list[Window]:
         whole = range(len(pair[SOURCE])), range(len(pair[TRANSLATION]))
-        if sum(map(len, whole)) <= self.room:
+        if sum(map(len, whole)) <= min(self.room, PARAGRAPH_TOKENS):
             return [whole]
         breaks = (
             _sentence_breaks(segment.source, pair[SOURCE]),
@@ -113,24 +114,28 @@ class PairTokenizer:
         return list(self._halve(whole, breaks))
 
     def _halve(self, window: Window, breaks: tuple[list[int], list[int]]) -> Iterator[Window]:
-        """Cut both sides at matching places, between sentences if possible, until the parts fit."""
+        """Cut between sentences where both sides have the same; elsewhere, only until parts fit."""
         source, translation = window
         ours, theirs = (
             [cut for cut in breaks[side] if cut in window[side][1:]]
             for side in (SOURCE, TRANSLATION)
         )
-        size = len(source) + len(translation)
-        if size <= self.room and (size <= PART_TOKENS or not ours or not theirs):
-            yield window
-            return
-        if ours and len(ours) == len(theirs):  # Sentence for sentence.
-            left, right = ours[len(ours) // 2], theirs[len(ours) // 2]
-        else:
+        left, right = (cuts[len(cuts) // 2] if cuts else 0 for cuts in (ours, theirs))
+        if not (ours and len(ours) == len(theirs) and _in_proportion(window, left, right)):
+            if len(source) + len(translation) <= self.room:
+                yield window
+                return
             left = _cut_near(source, ours, 0.5)
             share = (left - source.start) / len(source) if len(source) > 1 else 0.5
             right = _cut_near(translation, theirs, share)
         yield from self._halve((range(source.start, left), range(translation.start, right)), breaks)
         yield from self._halve((range(left, source.stop), range(right, translation.stop)), breaks)
+
+
+def _in_proportion(window: Window, left: int, right: int) -> bool:
+    """Whether two cuts are about equally far along, and so not just an abbreviation's stop."""
+    source, translation = window
+    return abs(source.index(left) / len(source) - translation.index(right) / len(translation)) < 0.2
 
 
 def _cut_near(tokens: range, breaks: Sequence[int], share: float) -> int:

@@ -119,10 +119,10 @@ class Regressor(Network):
     def forward(self, segments: Sequence[Segment], features: Tensor) -> Outputs:
         batch = self.tokenizer(segments, features.device)
         states, windows = self.head(self._mixed_states(batch), batch, features)
-        # A long segment's vector is the mean of its windows', weighted by their tokens.
+        # A paragraph's vector is the mean of its windows', weighted by their tokens.
         token_segments = batch.window_segments[batch.token_windows]
         vector = windows
-        if any(batch.long):
+        if len(windows) > len(segments):
             vector = group_means(windows[batch.token_windows], token_segments, len(segments))
         return self.output(vector, features, states, batch.places, batch.long)
 

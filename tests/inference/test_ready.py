@@ -3,9 +3,10 @@
 import statistics
 
 import pytest
+from scipy import stats
 
 import qe
-from qe.data.reader import Data
+from qe.data.reader import SAMPLES, Data
 from qe.inference.locate import READY_MODELS
 
 SOURCE = "The children walked to school along the river because the bus was late."
@@ -27,11 +28,8 @@ def test_it_is_small():
 
 
 def test_it_prefers_the_samples_good_translations(model):
-    found = [estimate.score for estimate in model.stream(Data("sample:train"))]
-    assert (
-        statistics.fmean(good > bad for good, bad in zip(found[::2], found[1::2], strict=True))
-        > 0.7
-    )
+    found = [estimate.score for estimate in model.stream(Data(list(SAMPLES)))]
+    assert stats.ttest_rel(found[::2], found[1::2], alternative="greater").pvalue < 0.01
 
 
 def test_prose_that_is_copied_or_replaced_scores_badly_but_a_copied_name_does_not(model):
@@ -51,6 +49,13 @@ def test_an_error_in_the_last_sentence_of_a_long_pair_lowers_its_score(model):
     good, bad = model.score([source] * 2, [start + GOOD, start + UNRELATED])
     assert bad.flags == ("long",)
     assert bad.score < good.score - 0.5
+
+
+def test_a_paragraph_scores_as_its_sentences_do(model):
+    rows = list(Data("sample:train"))[:20:2]
+    apart = statistics.fmean(estimate.score for estimate in model.stream(rows))
+    paragraph = " ".join(row.source for row in rows), " ".join(row.translation for row in rows)
+    assert scores(model, paragraph) == [pytest.approx(apart, abs=2)]
 
 
 def test_accents_spacing_and_neighbours_make_no_difference(model):
