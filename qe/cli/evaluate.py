@@ -8,9 +8,11 @@ from qe.data.labels import label_from_post_edit
 from qe.data.predictions import read_predictions
 from qe.data.reader import Data
 from qe.data.segments import SENTENCE_OUTPUTS
+from qe.data.signature import primary_of
 from qe.errors import InputError
-from qe.evaluation.display import show_results
+from qe.evaluation.display import show_results, show_risks
 from qe.evaluation.results import RESAMPLES, Result
+from qe.evaluation.risk import risks
 from qe.evaluation.tally import Tally
 
 
@@ -36,6 +38,12 @@ def run(arguments: list[str]) -> None:
     parser.add_argument(
         "--resamples", type=int, default=RESAMPLES, help="for the bootstrap (default: %(default)s)"
     )
+    parser.add_argument(
+        "--acceptable",
+        type=float,
+        help="the worst gold label that may pass triage (default: 70 of 100, an HTER of 0.3, or "
+        "on another scale the median)",
+    )
     add_read_options(parser)
     options = parser.parse_intermixed_args(arguments)
 
@@ -43,21 +51,29 @@ def run(arguments: list[str]) -> None:
     numbers_are = options.numbers or (
         "score" if any(s.has_label("score") for s in gold) else "hter"
     )
-    results = {}
+    results, signatures, triage = {}, {}, {}
     for name in options.predictions:
-        tally = Tally.of(gold, read_predictions(name, gold, numbers_are))
+        predicted = read_predictions(name, gold, numbers_are)
+        tally = Tally.of(gold, predicted)
         if not tally.columns:
             raise InputError(
                 f"{name} predicts nothing that {options.gold} has labels for. The gold needs a "
                 "score, hter, tags or post_edit column; name yours with --columns."
             )
         results[name] = Result.of(tally, options.resamples)
+        signatures[name] = str(predicted[0].extras.get("signature") or "")
+        outputs = (primary_of(signatures[name]), *SENTENCE_OUTPUTS)
+        if output := next((output for output in outputs if output in tally.columns), None):
+            triage[name] = risks(tally.columns[output], output, options.acceptable)
 
     if not options.json:
-        show_results(results)
+        show_results(results, signatures)
+        for name, found in triage.items():
+            show_risks(name, found)
         return
     for name, result in results.items():
-        record = {"predictions": name, **result.to_json()}
+        record = {"predictions": name, "signature": signatures[name], **result.to_json()}
+        record["triage"] = triage.get(name)
         if others := {other: found for other, found in results.items() if other != name}:
             record["against"] = {other: result.compare(found) for other, found in others.items()}
         print(json.dumps(record))

@@ -23,8 +23,11 @@ def show_estimates(estimates: Iterable[Estimate], stream: TextIO | Screen) -> No
     while page := list(itertools.islice(rows, _ROWS_AT_ONCE)):
         numbers = [name for name in ("score", "hter") if getattr(page[0], name) is not None]
         table = Table(box=None, expand=True, show_header=header, pad_edge=False)
-        for name in ("id", *numbers):
-            table.add_column(name, justify="right", width=6, overflow="fold")
+        has_systems = page[0].segment.system is not None
+        for name in ("id", *["system"] * has_systems, *numbers):
+            table.add_column(
+                name, justify="right", width=10 if name == "system" else 6, overflow="fold"
+            )
         for name in ("source", "translation"):
             table.add_column(name, ratio=1, overflow="fold")
         for estimate in page:
@@ -33,6 +36,7 @@ def show_estimates(estimates: Iterable[Estimate], stream: TextIO | Screen) -> No
                 translation.append(f" ({', '.join(estimate.flags)})", "yellow")
             table.add_row(
                 Text(printable(estimate.id)),
+                *([Text(printable(estimate.segment.system or ""))] if has_systems else []),
                 *(_number(getattr(estimate, name)) for name in numbers),
                 Text(printable(estimate.source)),
                 translation,

@@ -40,6 +40,7 @@ class Estimate:
     gaps: tuple[Gap, ...] | None = None
     source_words: tuple[Word, ...] | None = None
     flags: tuple[str, ...] = ()
+    signature: str = ""
 
     @property
     def id(self) -> str:
@@ -89,7 +90,12 @@ class Estimate:
         return self._record(predicted | {"flags": " ".join(self.flags)})
 
     def _record(self, predicted: dict[str, Any]) -> dict[str, Any]:
-        return text_cells(self.segment) | predicted | kept_cells(self.segment)
+        return (
+            text_cells(self.segment)
+            | predicted
+            | {"signature": self.signature}
+            | kept_cells(self.segment)
+        )
 
 
 def text_cells(segment: Segment) -> dict[str, Any]:
@@ -117,7 +123,7 @@ def other_cells(segment: Segment) -> Iterator[tuple[str, Any]]:
     if segment.log_probs is not None:
         yield "log_probs", " ".join(map(str, segment.log_probs))
     for name, cell in segment.extras.items():
-        taken = name in (*OUTPUTS, "p_bad", "flags") or is_known_column(name)
+        taken = name in (*OUTPUTS, "p_bad", "flags", "signature") or is_known_column(name)
         yield (f"gold_{name}" if taken else name), cell
 
 

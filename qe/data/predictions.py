@@ -8,7 +8,7 @@ from qe.data.columns import parse_number
 from qe.data.flags import same_text
 from qe.data.reader import Data
 from qe.data.rows import File
-from qe.data.segments import Segment
+from qe.data.segments import TAG_OUTPUTS, Segment
 from qe.errors import InputError
 
 
@@ -20,7 +20,7 @@ def read_predictions(name: str, gold: list[Segment], numbers_are: str) -> list[S
         _check_count(name, len(numbers), len(gold))
         labels: list[dict[str, Any]] = [{numbers_are: number} for number in numbers]
         return [Segment("", "", **label) for label in labels]
-    predicted = [_with_tags(segment) for segment in data]
+    predicted = [with_tags(segment) for segment in data]
     _check_count(name, len(predicted), len(gold))
     return [_matched(ours, theirs) for ours, theirs in zip(gold, predicted, strict=True)]
 
@@ -69,7 +69,7 @@ def _numbers(file: File) -> Iterator[float]:
         yield parse_number(line, f"{file.name}, line {number}: the prediction")
 
 
-def _with_tags(segment: Segment) -> Segment:
+def with_tags(segment: Segment) -> Segment:
     """Turn the `words`, `gaps` and `source_words` of a JSON estimate into tags."""
     fields: dict[str, Any] = {}
     kinds = (
@@ -88,7 +88,8 @@ def _with_tags(segment: Segment) -> Segment:
                     f"{segment.origin}: {output} is not as `qe score` writes it. Each item needs "
                     "a tag of OK or BAD, and a word needs its start and end."
                 ) from None
-    segment = replace(segment, extras={}, **fields)
+    extras = {name: cell for name, cell in segment.extras.items() if name not in TAG_OUTPUTS}
+    segment = replace(segment, extras=extras, **fields)
     if segment.gap_tags is not None and len(segment.gap_tags) != segment.count("gaps"):
         raise InputError(f"{segment.origin}: there must be one more gap than there are words.")
     return segment

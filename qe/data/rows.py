@@ -200,3 +200,14 @@ def parallel_rows(files: Mapping[str, File]) -> Iterator[Row]:
         raise InputError(f"{name} are empty. Put one segment on each line.")
     for number, lines in enumerate(zip(*(f.lines() for f in files.values()), strict=True), 1):
         yield Row(f"{name}, line {number}", dict(zip(files, lines, strict=True)))
+
+
+def system_rows(source: File, translations: Sequence[File]) -> Iterator[Row]:
+    """A row for each source and translation. Of several files, each is a system with its name."""
+    systems = [parallel_rows({"source": source, "translation": file}) for file in translations]
+    if len(systems) == 1:
+        yield from systems[0]
+        return
+    for number, line in enumerate(zip(*systems, strict=True)):
+        for row, file in zip(line, translations, strict=True):
+            yield Row(row.origin, {**row.cells, "id": number, "system": file.name})

@@ -11,12 +11,28 @@ import platformdirs
 
 from qe.errors import InputError
 
+_TAG = "CACHEDIR.TAG"  # The standard mark of a cache, which backup tools heed too.
+
 
 def cache_folder(name: str) -> Path:
-    """The folder of one of our caches, created if need be. `QE_CACHE_DIR` moves them all."""
-    folder = Path(os.environ.get("QE_CACHE_DIR") or platformdirs.user_cache_dir("qe")) / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    """A folder in our caches, created if need be. `QE_CACHE_DIR` moves them all."""
+    root = Path(os.environ.get("QE_CACHE_DIR") or platformdirs.user_cache_dir("qe"))
+    cache = root / name.partition("/")[0]
+    is_new = not cache.exists()
+    (root / name).mkdir(parents=True, exist_ok=True)
+    if is_new and name:
+        (cache / _TAG).write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
+    return root / name
+
+
+def clear_cache(name: str) -> None:
+    """Empty a cache, unless its folder was there before us and so may hold the user's files."""
+    folder = cache_folder(name)
+    if not (folder / _TAG).exists():
+        raise InputError(
+            f"qe didn't create {folder}, so it won't empty it. Look, and do so by hand."
+        )
+    shutil.rmtree(folder)
 
 
 @contextmanager

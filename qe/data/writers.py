@@ -6,7 +6,7 @@ import io
 import json
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO, cast
@@ -21,13 +21,11 @@ ROW_FORMATS = ("jsonl", "tsv", "csv")
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def format_of(path: Path) -> str:
-    """The one of `ROW_FORMATS` that a file's name asks for."""
+def format_of(path: Path, formats: Sequence[str] = ROW_FORMATS) -> str:
+    """The one of the formats that a file's name asks for."""
     name = table_format(path).removeprefix(".")
-    if name not in ROW_FORMATS:
-        raise InputError(
-            f"{path}: end the name in .jsonl, .tsv or .csv, and in .gz to compress it."
-        )
+    if name not in formats:
+        raise InputError(f"{path}: end the name in .{' or .'.join(formats)}; add .gz to compress.")
     return name
 
 

@@ -55,7 +55,7 @@ class Result:
         comparable = {
             output
             for output in tally.columns.keys() & SENTENCE_OUTPUTS
-            if _scale_of(tally.columns[output][:, 0]) == _scale_of(tally.columns[output][:, 1])
+            if scale_of(tally.columns[output][:, 0]) == scale_of(tally.columns[output][:, 1])
             or output == "hter"
         }
 
@@ -155,7 +155,7 @@ def _mean(groups: Sequence[Figures]) -> Figures:
     return Figures(sum(group.n for group in groups), values)
 
 
-def _scale_of(values: Array) -> str:
+def scale_of(values: Array) -> str:
     """Which of the field's scales the scores are on, judged by their range."""
     low, high = np.nanmin(values), np.nanmax(values)
     if high > 12:

@@ -1,5 +1,6 @@
 """Finding a model folder by its path or a ready model's name, with no slow import."""
 
+import hashlib
 from pathlib import Path
 
 from qe.errors import InputError
@@ -24,3 +25,10 @@ def locate_model(name: str | Path) -> Path:
         f"There is no model called {str(name)!r}. Name a ready model ({', '.join(sorted(ready))}), "
         "or a model folder such as checkpoints/RUN/model."
     )
+
+
+def identify_model(folder: Path) -> str:
+    """A digest that stays when the folder moves, after the name of a ready model."""
+    descriptions = b"".join(path.read_bytes() for path in sorted(folder.rglob(DESCRIPTION)))
+    digest = hashlib.sha256(descriptions).hexdigest()[:8]
+    return f"{folder.name}@{digest}" if folder.parent == READY_MODELS else digest

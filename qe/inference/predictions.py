@@ -39,7 +39,9 @@ def decode(outputs: Outputs, segments: Sequence[Segment], scale: Scale) -> list[
     return predictions
 
 
-def to_estimate(segment: Segment, prediction: Prediction, calibration: Calibration) -> Estimate:
+def to_estimate(
+    segment: Segment, prediction: Prediction, calibration: Calibration, signature: str = ""
+) -> Estimate:
     fields: dict[str, Any] = {}
     for name, values in prediction.values.items():
         if name in SENTENCE_OUTPUTS:
@@ -58,7 +60,12 @@ def to_estimate(segment: Segment, prediction: Prediction, calibration: Calibrati
     if calibration.hter_from_tags:
         bad = [word.tag == "BAD" for word in fields["words"]]
         fields["hter"] = round(sum(bad) / len(bad), 6) if bad else float(is_untranslated(segment))
-    return Estimate(segment, flags=(*flags_of(segment), *["long"] * prediction.long), **fields)
+    return Estimate(
+        segment,
+        flags=(*flags_of(segment), *["long"] * prediction.long),
+        signature=signature,
+        **fields,
+    )
 
 
 def _tag(p_bad: float, threshold: float) -> Tag:

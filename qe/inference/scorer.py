@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -11,15 +12,17 @@ from torch import Tensor
 from qe.data.estimates import Estimate
 from qe.data.feature_tables import FeatureTables
 from qe.data.segments import Segment
+from qe.data.signature import sign
 from qe.data.words import split_at_spaces
 from qe.errors import InputError
 from qe.features.supply import FeatureSupply
 from qe.inference.calibration import Calibration
 from qe.inference.folder import load_model
-from qe.inference.locate import locate_model
+from qe.inference.journal import Journal
+from qe.inference.locate import identify_model, locate_model
 from qe.inference.predictions import Prediction, decode, to_estimate
 from qe.networks.batching import batches_by_length
-from qe.networks.hardware import autocast, choose_device, choose_precision
+from qe.networks.hardware import PRECISIONS, autocast, choose_device, choose_precision
 from qe.networks.network import Network, Outputs
 
 T = TypeVar("T")
@@ -32,7 +35,12 @@ class Scorer:
     """A trained model on a device, ready to score. `qe.load` makes one."""
 
     def __init__(
-        self, network: Network, calibration: Calibration, device: torch.device, precision: str
+        self,
+        network: Network,
+        calibration: Calibration,
+        device: torch.device,
+        precision: str,
+        name: str = "",
     ) -> None:
         dtype = choose_precision(device, precision)
         self.outputs = calibration.outputs(network)
@@ -41,6 +49,10 @@ class Scorer:
                 "This model is a predictor, which gives no estimates itself. Train an estimator on "
                 "it: qe fit --config estimator --model.predictor FOLDER --data.train DATA."
             )
+        primary = "score" if calibration.primary == "score" else "hter"
+        precision_name = next(name for name, each in PRECISIONS.items() if each == dtype)
+        self.signature = sign(name, primary, precision_name)
+        """The model, its primary output, the precision and the version, as in every estimate."""
         network.prepare_for_scoring(dtype)
         self.network = network.to(device).eval()
         self.calibration, self.device, self.dtype = calibration, device, dtype
@@ -58,7 +70,8 @@ class Scorer:
         network_module: str | None = None,
     ) -> Self:
         chosen = choose_device(device)
-        return cls(*load_model(locate_model(model), network_module), chosen, precision)
+        folder = locate_model(model)
+        return cls(*load_model(folder, network_module), chosen, precision, identify_model(folder))
 
     def score(
         self,
@@ -102,13 +115,18 @@ class Scorer:
         return list(self.stream(segments, FeatureTables(paths) if paths else None))
 
     def stream(
-        self, segments: Iterable[Segment], tables: FeatureTables | None = None
+        self,
+        segments: Iterable[Segment],
+        tables: FeatureTables | None = None,
+        journal: Journal | None = None,
     ) -> Iterator[Estimate]:
         """Estimates for any number of segments, in order and in constant memory."""
         rows = iter(segments)
         while block := list(itertools.islice(rows, BLOCK_ROWS)):
-            for segment, prediction in zip(block, self.predict(block, tables), strict=True):
-                yield to_estimate(segment, prediction, self.calibration)
+            predict = partial(self.predict, block, tables)
+            predictions = journal.recall_or(predict, block) if journal else predict()
+            for segment, prediction in zip(block, predictions, strict=True):
+                yield to_estimate(segment, prediction, self.calibration, self.signature)
 
     def predict(
         self, segments: Sequence[Segment], tables: FeatureTables | None = None

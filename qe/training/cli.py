@@ -19,9 +19,9 @@ from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from qe.data.destination import Destination
 from qe.data.storage import atomic
 from qe.errors import InputError
+from qe.evaluation.destination import FORMATS, Destination
 from qe.evaluation.display import show_results
 from qe.inference.locate import locate_model
 from qe.networks.hardware import choose_device, choose_precision
@@ -221,6 +221,8 @@ class QeCLI(LightningCLI):
         return module
 
     def predict(self) -> None:
+        if self.config.format not in (None, *FORMATS):
+            raise InputError(f"--format must be one of {', '.join(FORMATS)}.")
         output = self.config.output and Path(self.config.output)
         destination = Destination(output, self.config.format, self.config.method)
         data = self.datamodule.data("predict")
@@ -236,12 +238,12 @@ class QeCLI(LightningCLI):
         module = self._score(verbose=False)
         if not self.trainer.is_global_zero:
             return
-        result = module.assessment.result
+        result, signature = module.assessment.result, module.scorer.signature
         if not result.overall.values:
             raise InputError(
                 f"The {split} data has no labels for anything that the model predicts."
             )
-        record = json.dumps({"data": names, **result.to_json()})
+        record = json.dumps({"data": names, "signature": signature, **result.to_json()})
         if self.config.name and not self.config.model:
             path = self._keep(record)
             if self.tracking:
@@ -251,7 +253,8 @@ class QeCLI(LightningCLI):
         if self.config.json:
             print(record)
         else:
-            show_results({", ".join(names) or "held-out rows": result})
+            title = ", ".join(names) or "held-out rows"
+            show_results({title: result}, {title: signature})
 
 
 def _best_precision(accelerator: Any) -> str:

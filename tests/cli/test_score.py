@@ -132,7 +132,7 @@ def test_an_interrupted_run_leaves_the_earlier_output(
     (tmp_path / "out.jsonl").write_text("earlier")
     assert score("src\tmt\na\tb\nc\td\n", "--output", "out.jsonl").status == status
     assert (tmp_path / "out.jsonl").read_text() == "earlier"
-    assert len(list(tmp_path.iterdir())) == 2
+    assert not list(tmp_path.glob("*partial*"))
 
 
 def test_a_closed_pipe_ends_it_quietly(command, toy_model, tmp_path):
@@ -160,3 +160,24 @@ def test_no_format_lets_text_act_on_a_terminal(score, monkeypatch, format):
     shown = score("lp\tsrc\tmt\nen-de\tcat\t\x1b]0;x\x07 \x9b2J\n", "--format", format).out
     assert "2J" in shown
     assert not any(control in shown for control in ("\x1b]", "\x07", "\x9b"))
+
+
+def test_an_interrupted_run_resumes_without_scoring_finished_rows(score, tmp_path, monkeypatch):
+    content = "src\tmt\n" + "".join(f"cat\tKatze {n}\n" for n in range(2100))
+    expected = score(content).out
+    predict, blocks = Scorer.predict, []
+
+    def fails_once(scorer, block, tables):
+        blocks.append(block[0].id)
+        if len(blocks) == 3:
+            raise KeyboardInterrupt
+        return predict(scorer, block, tables)
+
+    monkeypatch.setattr(Scorer, "predict", fails_once)
+    assert score(content, "--output", "out.jsonl").status == 130
+    journal = tmp_path / ".out.jsonl.journal"
+    journal.write_bytes(journal.read_bytes()[:-50])  # As a kill while writing would leave it.
+    assert score(content, "--output", "out.jsonl", "--resume").status == 0
+    assert blocks == ["0", "1024", "2048", "1024", "2048"]
+    assert (tmp_path / "out.jsonl").read_text() == expected
+    assert not journal.exists()

@@ -77,7 +77,7 @@ def test_a_download_that_differs_is_refused_and_not_kept(server, tmp_path):
     (tmp_path / "site" / next(iter(ARCHIVES))).write_bytes(b"something else")
     with pytest.raises(InputError, match=r"(?s)SHA256.*QE_DATA_DIR"):
         Data("mlqe-pe:et-en:dev")
-    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    assert not [path for path in (tmp_path / "cache/mlqe-pe/data").rglob("*") if path.is_file()]
 
 
 def test_a_mistyped_name_lists_the_choices():

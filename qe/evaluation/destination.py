@@ -1,6 +1,7 @@
 """Where estimates go, and in which format: the same for `qe score` and `qe predict`."""
 
 import sys
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from qe.data.writers import ROW_FORMATS, format_of, open_output, write_rows, wri
 from qe.errors import InputError
 
 WMT_FORMATS = {f"wmt-{output.replace('_', '-')}": output for output in OUTPUTS}
-FORMATS = ("table", *ROW_FORMATS, *WMT_FORMATS)
+FORMATS = ("table", *ROW_FORMATS, "html", *WMT_FORMATS)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,13 @@ class Destination:
                 from qe.data.display import show_estimates  # Only a terminal pays for rich.
 
                 show_estimates(estimates, stream)
+            elif format == "html":
+                from qe.evaluation.page import write_page  # Likewise for numpy and jinja2.
+                from qe.evaluation.summary import Summary
+
+                summary = Summary()
+                deque(summary.watch(estimates), maxlen=0)
+                write_page(summary, stream)
             elif format in WMT_FORMATS:
                 write_wmt(estimates, stream, WMT_FORMATS[format], "_".join(self.method.split()))
             else:
@@ -59,5 +67,5 @@ class Destination:
         if self.format:
             return self.format
         if self.path:
-            return format_of(self.path)
+            return format_of(self.path, (*ROW_FORMATS, "html"))
         return "table" if sys.stdout.isatty() else "jsonl"
