@@ -1,7 +1,8 @@
 """Families I, III and V on MLQE-PE's test20, beside Table 6 of Wang et al. (2021).
 
 The QE training set stands in for the translating model's corpus, which is not at hand. The paper
-gives absolute values. From the repository's root: python -m benchmarks.features_table6
+gives absolute values. From the repository's root: python -m benchmarks.features_table6 [OPTIONS],
+where the options are passed to `qe features`.
 """
 
 import statistics
@@ -50,8 +51,8 @@ ET_EN = {
 def compare(pair: str, published: Mapping[str, float], folder: Path) -> None:
     data, table = f"mlqe-pe:{pair}:test", str(folder / f"{pair}.parquet")
     groups = {column.partition(".")[0] for column in published}
-    corpus = f"mlqe-pe:{pair}:train"
-    if main(["features", data, "--groups", *groups, "--corpus", corpus, "--output", table]):
+    options = ["--groups", *groups, "--corpus", f"mlqe-pe:{pair}:train", *sys.argv[1:]]
+    if main(["features", data, *options, "--output", table]):
         sys.exit(1)
     rows = list(FeatureTables([table]).attach(Data(data), list(published)))
     for at, (column, theirs) in enumerate(published.items()):

@@ -1,7 +1,7 @@
 """The default study of a whole pair, timed once its features and encoder states are cached.
 
 Its time depends on the number of columns and not on their values, so all 81 are random here.
-From the repository's root: python -m benchmarks.study_speed
+From the repository's root: python -m benchmarks.study_speed [OPTIONS OF qe study]
 """
 
 import subprocess
@@ -17,9 +17,9 @@ from qe.data.reader import Data
 from qe.features.groups import GROUPS
 
 SETS = {
-    "train": "mlqe-pe:en-de:train",
-    "validation": "mlqe-pe:en-de:dev",
-    "test": "mlqe-pe:en-de:test",
+    "train": "mlqe-pe:et-en:train",
+    "validation": "mlqe-pe:et-en:dev",
+    "test": "mlqe-pe:et-en:test",
 }
 
 
@@ -33,6 +33,7 @@ def main(folder: Path) -> None:
     write_table(folder / "random.parquet", keys, columns, records)
     options = {**SETS, "features": folder / "random.parquet", "output": folder}
     command = [sys.executable, "-m", "qe", "study", *(f"--{k}={v}" for k, v in options.items())]
+    command += sys.argv[1:]
     for run in ("first run", "with the states cached"):
         start = time.perf_counter()
         summary = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
