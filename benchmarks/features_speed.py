@@ -1,10 +1,11 @@
 """All 24 groups on en-de, against the obvious implementation that the tests compare with.
 
-From the repository's root: python -m benchmarks.features_speed
+From the repository's root: python -m benchmarks.features_speed [ROWS SLOW_ROWS]
 """
 
 import itertools
 import statistics
+import sys
 import time
 
 from qe.data.reader import Data
@@ -17,12 +18,11 @@ from qe.features.training_data import Corpus
 from tests.features import obvious
 
 NMT, PREFIX, CORPUS = "google-t5/t5-small", "translate English to German: ", "mlqe-pe:en-de:test"
-SLOW_ROWS = 3
 
 
-def main() -> None:
+def main(count: int = BLOCK_ROWS, slow_count: int = 3) -> None:
     settings = Settings(nmt_prefix=PREFIX)
-    rows = list(itertools.islice(Data("mlqe-pe:en-de:dev"), BLOCK_ROWS))
+    rows = list(itertools.islice(Data("mlqe-pe:en-de:dev"), count))
     groups = list(GROUPS.values())
     models = {"nmt": identify(NMT), "mlm": identify(DEFAULT_MLM)}
     extractor = Extractor(
@@ -33,10 +33,10 @@ def main() -> None:
     results = extractor.compute(rows, groups)
     fast = (time.perf_counter() - start) / len(rows)
 
-    # The middle row of each third by length stands for the block.
+    # Rows at even steps through the order of length stand for the block.
     lengths = [len(row.source) + len(row.translation) for row in rows]
     order = sorted(range(len(rows)), key=lengths.__getitem__)
-    sample = [order[(2 * part + 1) * len(rows) // (2 * SLOW_ROWS)] for part in range(SLOW_ROWS)]
+    sample = [order[(2 * part + 1) * len(rows) // (2 * slow_count)] for part in range(slow_count)]
     nmt, mlm = obvious.Nmt(NMT, PREFIX), obvious.Mlm(DEFAULT_MLM)
     corpus = [(terms(row.source), terms(row.translation)) for row in Data(CORPUS)]
     start = time.perf_counter()
@@ -58,4 +58,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -26,7 +26,7 @@ class Figure:
     def __str__(self) -> str:
         if self.value is None or self.interval is None:
             return "undefined"
-        return f"{self.value:.3f} ({self.interval[0]:.3f} to {self.interval[1]:.3f})"
+        return f"{self.value:z.3f} ({self.interval[0]:z.3f} to {self.interval[1]:z.3f})"
 
 
 class Resampler:

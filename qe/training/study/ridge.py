@@ -12,7 +12,7 @@ from qe.inference.calibration import FEATURE_TRIM, Calibration, Scale
 from qe.training.study.splits import SPLITS, Predictions, Splits
 
 VECTOR_PENALTIES = 10 ** np.arange(-2, 3.1, 0.25)  # Times the vectors' size.
-FEATURE_PENALTIES = 10.0 ** np.arange(0, 4)
+FEATURE_PENALTIES = 10.0 ** np.arange(0, 7)  # The last all but removes a useless group.
 
 
 class _Residuals(NamedTuple):
