@@ -21,8 +21,9 @@ labels=(--data.train mlqe-pe:en-zh:train --data.validation mlqe-pe:en-zh:dev)
 
 system() { # NAME RECIPE SHARE
     fit "predictor/$1" --config "predictor/$2" --config predictor/small \
-        --data.train "$out/corpus.tsv" --data.share "$3"
-    fit "$1" --config estimator --model.predictor "$runs/predictor/$1" "${labels[@]}"
+        --data.train "$out/corpus.tsv" --data.share "$3" --trainer.max_epochs 3
+    fit "$1" --config estimator --model.predictor "$runs/predictor/$1" "${labels[@]}" \
+        --trainer.max_epochs 2
 }
 
 # These networks are small, so two runs on a core each are quicker than one run on two.
@@ -30,7 +31,7 @@ system() { # NAME RECIPE SHARE
     export OMP_NUM_THREADS=1
     system qe-brain qe-brain 1.0
     system mtlm-quarter mtlm 0.25
-    fit nuqe --config nuqe "${labels[@]}"
+    fit nuqe --config nuqe "${labels[@]}" --trainer.max_epochs 2
 ) &
 (
     export OMP_NUM_THREADS=1
@@ -43,18 +44,25 @@ qe probe "$runs"/predictor/{qe-brain,masked-qe-brain,mtlm} --data "$out/held-out
     --output "$out/figure2.png" --json > "$out/figure2.jsonl"
 [ $# -gt 1 ] || fit regressor --config regressor/cpu "${labels[@]}"
 
+
+score() { # NAME MODEL
+    [ -f "$out/$1.jsonl" ] || qe score mlqe-pe:en-zh:test --model "$2" --output "$out/$1.jsonl"
+}
 ensemble() { # METHOD MEMBERS...
     [ -d "$runs/$1" ] || qe ensemble "${@:2}" --method "$1" --data mlqe-pe:en-zh:dev --output "$runs/$1"
+    score "$1" "$runs/$1"
 }
-ensemble neural "$runs"/{qe-brain,masked-qe-brain,mtlm}
-ensemble result "$runs"/{quetch,nuqe,qe-brain,masked-qe-brain,mtlm,mtlm-quarter}
+export OMP_NUM_THREADS=1
+(
+    ensemble result "$runs"/{quetch,nuqe,qe-brain,masked-qe-brain,mtlm,mtlm-quarter}
+    for name in quetch qe-brain masked-qe-brain mtlm mtlm-quarter; do score $name "$runs/$name"; done
+    score regressor "${2:-$runs/regressor}"
+) &
 ensemble vote "$runs"/{quetch,nuqe,qe-brain,masked-qe-brain,mtlm,mtlm-quarter}
+ensemble neural "$runs"/{qe-brain,masked-qe-brain,mtlm}
+score nuqe "$runs/nuqe"
+wait $!
 
-estimates=()
-for name in quetch nuqe qe-brain masked-qe-brain mtlm mtlm-quarter neural result vote regressor; do
-    model=$([ $name = regressor ] && echo "${2:-$runs/$name}" || echo "$runs/$name")
-    estimates+=("$out/$name.jsonl")
-    [ -f "$out/$name.jsonl" ] || qe score mlqe-pe:en-zh:test --model "$model" --output "$out/$name.jsonl"
-done
-qe evaluate mlqe-pe:en-zh:test "${estimates[@]}" --json > "$out/results.jsonl"
+qe evaluate mlqe-pe:en-zh:test --json > "$out/results.jsonl" \
+    "$out"/{quetch,nuqe,qe-brain,masked-qe-brain,mtlm,mtlm-quarter,neural,result,vote,regressor}.jsonl
 echo "Each system's metrics, intervals and comparisons are in $out/results.jsonl."

@@ -15,6 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 from tqdm import tqdm
 
+from qe.data.parallel import ParallelText
 from qe.data.reader import Data
 from qe.data.segments import Segment
 from qe.errors import InputError
@@ -34,17 +35,14 @@ class Corpus:
 
     def __init__(self, data: Data) -> None:
         self.sources, self.targets = _Side(), _Side()
-        checksum, empty = hashlib.sha256(), 0
-        for row in tqdm(data, "corpus", unit=" pairs", leave=False, disable=None, delay=2):
+        checksum, text = hashlib.sha256(), ParallelText(data)
+        for row in tqdm(text, "corpus", unit=" pairs", leave=False, disable=None, delay=2):
             source, target = terms(row.source), terms(row.translation)
-            if source and target:
-                self.sources.add(source)
-                self.targets.add(target)
-                checksum.update(f"{' '.join(source)}\t{' '.join(target)}\n".encode())
-            else:
-                empty += 1
-        if empty:
-            log.info(f"--corpus: {empty:,} pairs with an empty side are left out.")
+            self.sources.add(source)
+            self.targets.add(target)
+            checksum.update(f"{' '.join(source)}\t{' '.join(target)}\n".encode())
+        if text.left_out:
+            log.info(f"--corpus: {text.left_out:,} empty or overlong pairs are left out.")
         if not self.sources.sentences:
             raise InputError("--corpus holds no sentence pairs. Give the model's training data.")
         self.revision = f"sha256:{checksum.hexdigest()}"

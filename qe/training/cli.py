@@ -53,6 +53,7 @@ _IRRELEVANT_WARNINGS = (
     ".*It is recommended to use `self.log",
     ".*it is recommended to use `Trainer.devices=1",
     ".*LeafSpec",
+    "Be aware that when using `ckpt_path`",
 )
 _SPLITS = {"validate": "validation", "test": "test", "predict": "predict"}
 

@@ -49,7 +49,7 @@ class Tracking(Callback):
     def logger(self) -> WandbLogger:
         return WandbLogger(
             name=self.run.name,
-            save_dir=self.run.logs,
+            save_dir=self.run.logs.resolve(),  # W&B's service may have started in another folder.
             id=self._id,
             project=self.settings.project,
             entity=self.settings.entity,

@@ -13,8 +13,9 @@ def log_to_wandb(study: Study, folder: Path, project: str) -> None:
     """Sends figures, settings and the plots in `folder`, and none of the user's rows."""
     config = {"model": study.model, "label": study.label, "rows": study.rows}
     try:
+        place = folder.resolve()  # W&B's service may have started in another folder.
         run = wandb.init(
-            project=project, name=folder.resolve().name, job_type="study", dir=folder, config=config
+            project=project, name=place.name, job_type="study", dir=place, config=config
         )
     except wandb.Error as error:
         raise InputError(
