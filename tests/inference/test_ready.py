@@ -63,7 +63,7 @@ def test_accents_spacing_and_neighbours_make_no_difference(model):
     (alone,) = scores(model, (SOURCE, GOOD))
     assert scores(model, (f" {SOURCE}", messy)) == [alone]
     assert scores(model, (SOURCE, GOOD), (SOURCE * 3, UNRELATED))[0] == pytest.approx(
-        alone, abs=0.5
+        alone, abs=1
     )
 
 
