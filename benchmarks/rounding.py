@@ -16,6 +16,5 @@ for first, second in [
     (("fp32", "together"), ("bf16", "together")),
 ]:
     differences = [abs(a - b) for a, b in zip(scores[first], scores[second], strict=True)]
-    print(
-        f"{first} against {second}: mean {sum(differences) / len(rows):.4f}, most {max(differences):.4f}"
-    )
+    mean = sum(differences) / len(rows)
+    print(f"{first} against {second}: mean {mean:.4f}, most {max(differences):.4f}")

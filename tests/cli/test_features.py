@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pandas
 import pytest
 
 from qe.cli import main
@@ -68,3 +69,11 @@ def test_groups_without_a_model_import_no_torch_and_print_no_result(tmp_path):
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout == "False\n"
     assert "18 features of 1 rows" in run.stderr
+
+
+def test_unusable_pairs_of_a_corpus_are_left_out_and_counted(cli, tmp_path):
+    (tmp_path / "corpus.tsv").write_text(f"src\tmt\na b c\tx\n\ty\n{'d ' * 15_000}\tz\n")
+    (tmp_path / "one.tsv").write_text("src\tmt\na d\tx\n")
+    options = ["--groups", "ds_gram", "--corpus", "corpus.tsv", "--output", "ds.parquet"]
+    assert "2 empty or overlong pairs" in cli("features", "one.tsv", *options).err
+    assert pandas.read_parquet("ds.parquet")["ds_gram.1"].tolist() == [0.5]

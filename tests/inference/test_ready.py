@@ -62,9 +62,7 @@ def test_accents_spacing_and_neighbours_make_no_difference(model):
     messy = "\u00a0" + GOOD.replace("ä", "a\u0308").replace(" ", "\u00a0", 1) + " "
     (alone,) = scores(model, (SOURCE, GOOD))
     assert scores(model, (f" {SOURCE}", messy)) == [alone]
-    assert scores(model, (SOURCE, GOOD), (SOURCE * 3, UNRELATED))[0] == pytest.approx(
-        alone, abs=1
-    )
+    assert scores(model, (SOURCE, GOOD), (SOURCE * 3, UNRELATED))[0] == pytest.approx(alone, abs=1)
 
 
 def test_it_beats_the_translating_models_own_confidence(model, mlqe_pe):
