@@ -1,6 +1,7 @@
 """Confidence intervals and paired tests, by resampling rows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -34,3 +35,10 @@ def p_value(differences: Array) -> float | None:
         return None
     rarer = min((defined <= 0).sum(), (defined >= 0).sum())
     return min(1.0, 2 * (int(rarer) + 1) / (len(defined) + 1))
+
+
+def paired_test(differences: Array) -> dict[str, Any]:
+    """The interval, p and verdict of two systems' differences on the same resamples."""
+    p = p_value(differences)
+    significant = p is not None and p < 1 - CONFIDENCE
+    return {"interval": interval(differences), "p": p, "significant": significant}

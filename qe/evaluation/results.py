@@ -9,7 +9,7 @@ import numpy as np
 
 from qe.data.segments import SENTENCE_OUTPUTS
 from qe.evaluation import metrics
-from qe.evaluation.bootstrap import CONFIDENCE, interval, p_value, resampled_weights
+from qe.evaluation.bootstrap import interval, paired_test, resampled_weights
 from qe.evaluation.metrics import Array
 from qe.evaluation.tally import Tally
 
@@ -75,23 +75,16 @@ class Result:
             {name: _mean(list(by_pair(members).values())) for name, members in systems.items()},
         )
 
-    def value(self, metric: Metric) -> float | None:
-        values = self.overall.values.get(metric)
-        return None if values is None else _defined(values[0])
-
     def compare(self, other: "Result") -> dict[str, Any]:
         """Each output's headline metric less the other's, and whether that is significant."""
         comparison = {}
         for metric, values in self.overall.values.items():
             if metric == headline(metric[0]) and metric in other.overall.values:
                 differences = values - other.overall.values[metric]
-                p = p_value(differences[1:])
                 comparison[metric[0]] = {
                     "metric": metric[1],
                     "difference": _defined(differences[0]),
-                    "interval": interval(differences[1:]),
-                    "p": p,
-                    "significant": p is not None and p < 1 - CONFIDENCE,
+                    **paired_test(differences[1:]),
                 }
         return comparison
 

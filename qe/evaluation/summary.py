@@ -16,7 +16,7 @@ from qe.data.segments import Segment
 from qe.data.signature import primary_of
 from qe.data.triage import REVIEW, SourceKeys, goodness, is_worse
 from qe.errors import InputError
-from qe.evaluation.bootstrap import CONFIDENCE, interval, p_value, resampled_weights
+from qe.evaluation.bootstrap import interval, paired_test, resampled_weights
 from qe.evaluation.metrics import Array
 from qe.evaluation.results import NO_NAME, RESAMPLES
 
@@ -132,15 +132,11 @@ class Summary:
         if not shared:
             return None
         differences = np.subtract(*values[np.transpose(shared)])
-        samples = _resampled_means(differences)
-        p = p_value(samples)
         return {
             "systems": list(names),
             "n": len(shared),
             "difference": float(differences.mean()),
-            "interval": interval(samples),
-            "p": p,
-            "significant": p is not None and p < 1 - CONFIDENCE,
+            **paired_test(_resampled_means(differences)),
         }
 
 

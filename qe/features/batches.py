@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -14,18 +14,6 @@ from qe.networks.linear import AdaptableLinear
 def seed_from(*parts: Any) -> int:
     """A seed that depends on these values alone, in any process."""
     return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:7])
-
-
-def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
-    """Indices in batches of like lengths, each of at most `tokens` tokens once it is padded."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > tokens:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
 
 
 def batch_scale(device: torch.device) -> int:

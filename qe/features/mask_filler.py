@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from qe.errors import InputError
-from qe.features.batches import batch_scale, by_length, frozen_linear, top_tokens
+from qe.features.batches import batch_scale, frozen_linear, top_tokens
+from qe.networks.batching import by_length
 from qe.networks.encoder import Encoder
 from qe.networks.hardware import autocast
 from qe.networks.pretrained import Pretrained

@@ -18,7 +18,6 @@ from qe.data.segments import Segment
 from qe.errors import InputError
 from qe.features.batches import (
     batch_scale,
-    by_length,
     frozen_linear,
     log_probs_of,
     seed_from,
@@ -27,6 +26,7 @@ from qe.features.batches import (
 from qe.features.dropout_masks import seeded_dropout
 from qe.features.nmt_tokenizer import NmtTokenizer
 from qe.features.settings import Settings
+from qe.networks.batching import by_length
 from qe.networks.hardware import autocast
 
 DECODING_TOKENS = 14_336  # Source tokens in a batch. Each step multiplies only one row for each.

@@ -12,6 +12,18 @@ def length_of(segment: Segment) -> int:
     return len(segment.source) + len(segment.translation)
 
 
+def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Indices in batches of like lengths, each of at most `tokens` tokens once it is padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > tokens:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
 def batches_by_length(segments: Sequence[Segment], device_type: str) -> Iterator[list[int]]:
     """The segments' positions, longest first, in batches of a size that suits the device."""
     budget = BATCH_CHARACTERS["cpu" if device_type == "cpu" else "accelerator"]

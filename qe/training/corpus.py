@@ -18,6 +18,7 @@ from qe.data.segments import Segment
 from qe.data.storage import atomic, cache_folder
 from qe.errors import InputError
 from qe.inference.probe import Pair, encode_pair
+from qe.networks.batching import by_length
 from qe.networks.vocabulary import SIDES, Kind, VocabularyLearner, load_vocabulary, words_of
 
 _VERSION = 1  # Of the files, and of the way that text is split.
@@ -94,12 +95,8 @@ class TokenSampler(Sampler[list[int]]):
 
     def _pool(self, rng: random.Random) -> list[list[int]]:
         rows = rng.sample(range(len(self.corpus)), min(len(self.corpus), _POOL_ROWS))
-        batches: list[list[int]] = [[]]
-        lengths = zip(self.corpus.lengths(rows), rows, strict=True)
-        for length, row in sorted(lengths, key=lambda pair: pair[0]):
-            if batches[-1] and (len(batches[-1]) + 1) * length > self.batch_tokens:
-                batches.append([])
-            batches[-1].append(row)
+        grouped = by_length(self.corpus.lengths(rows), self.batch_tokens)
+        batches = [[rows[place] for place in batch] for batch in grouped]
         rng.shuffle(batches)
         return batches
 

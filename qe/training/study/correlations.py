@@ -6,9 +6,8 @@ import numpy as np
 
 from qe.evaluation.bootstrap import interval, resampled_weights
 from qe.evaluation.metrics import Array, pearson
+from qe.evaluation.results import RESAMPLES
 from qe.training.study.splits import Splits
-
-RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
