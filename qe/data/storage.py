@@ -1,6 +1,8 @@
 """Where caches live, and how files are written so that a kill never leaves half of one."""
 
+import glob
 import os
+import platform
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -39,7 +41,8 @@ def clear_cache(name: str) -> None:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a place to write a file or folder, which takes the name `path` once it is whole."""
     path = path.resolve()
-    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
+    prefix = f".{path.name}.{platform.node()}."
+    scratch = Path(tempfile.mkdtemp(".partial", f"{prefix}{os.getpid()}.", path.parent))
     try:
         draft = scratch / path.name
         yield draft
@@ -48,6 +51,12 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         shutil.rmtree(scratch)
+    for left in path.parent.glob(f"{glob.escape(prefix)}*.partial"):  # By a run that was killed.
+        import psutil  # Seldom needed.
+
+        process = left.name.removeprefix(prefix).partition(".")[0]
+        if process.isdecimal() and not psutil.pid_exists(int(process)):
+            shutil.rmtree(left, ignore_errors=True)
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
