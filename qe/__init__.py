@@ -21,6 +21,7 @@ def load(
     device: str = "auto",
     precision: str = "auto",
     network_module: str | None = None,
+    trust_paths: bool = False,
 ) -> Scorer:
     """Load a ready model by its name, or a model folder.
 
@@ -29,7 +30,14 @@ def load(
         device: `cpu`, `cuda`, `cuda:1`, `mps`, or `auto` for a CUDA GPU where there is one.
         precision: `fp32`, `bf16`, or `auto` for bf16 where the hardware has it.
         network_module: The module that defines the folder's network, if it is not one of ours.
+        trust_paths: Open the local models and corpora that the folder's features were made with.
     """
     from qe.inference.scorer import Scorer  # Here, so that `import qe` doesn't import torch.
 
-    return Scorer.load(model, device=device, precision=precision, network_module=network_module)
+    return Scorer.load(
+        model,
+        device=device,
+        precision=precision,
+        network_module=network_module,
+        trust_paths=trust_paths,
+    )

@@ -11,6 +11,7 @@ from qe.cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "configs" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES += sorted(ROOT.glob("qe/pretrained/*/README.md"))
 
 
 def blocks(page, language):

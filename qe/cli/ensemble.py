@@ -63,5 +63,6 @@ def run(arguments: list[str]) -> None:
         tables=tables,
         device=choose_device(options.device),
         precision=options.precision,
+        trust_paths=options.trust_paths,
     )
     log.info(f"The ensemble is in {options.output}.")

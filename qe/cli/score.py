@@ -35,6 +35,7 @@ def run(arguments: list[str]) -> int:
         device=options.device,
         precision=options.precision,
         network_module=options.network_module,
+        trust_paths=options.trust_paths,
     )
     primary = primary_of(model.signature) or ""
     compares = options.pick_best or (options.threshold, options.fail_under) != (None, None)
@@ -68,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     shared.add_data_arguments(parser)
     parser.add_argument(
-        "--model", default="base", help="a ready model's name or a model folder (default: base)"
+        "--model", default="base", help="base (the default), large, or a model folder"
     )
     shared.add_model_options(parser)
     shared.add_output_options(parser)

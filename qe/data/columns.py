@@ -26,6 +26,7 @@ ALIASES = {
     "tokens": (),
     "source_tokens": (),
     "log_probs": ("word_probas",),
+    "pieces": (),
 }
 _MEANINGS = {alias: column for column, others in ALIASES.items() for alias in (column, *others)}
 _NUMBER = regex.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -137,6 +138,7 @@ def to_segment(
         tokens=tokens,
         source_tokens=source_tokens,
         log_probs=log_probs or None,
+        pieces=" ".join(map(str, _items(filled.get("pieces")))) or None,
         extras={name: cell for name, cell in row.cells.items() if name not in columns.values()},
         origin=row.origin,
     )

@@ -9,6 +9,7 @@ from qe.data.segments import OUTPUTS, Segment, format_tags
 from qe.data.words import Span, split_at_spaces, word_texts
 
 Tag = Literal["OK", "BAD"]
+_OWN_COLUMNS = (*OUTPUTS, "interval", "score_low", "score_high", "p_bad", "flags", "signature")
 
 
 class Word(NamedTuple):
@@ -35,6 +36,8 @@ class Estimate:
 
     segment: Segment
     score: float | None = None
+    interval: tuple[float, float] | None = None
+    """Where the raters' score lies, nine times in ten."""
     hter: float | None = None
     words: tuple[Word, ...] | None = None
     gaps: tuple[Gap, ...] | None = None
@@ -70,6 +73,7 @@ class Estimate:
             source_tags=source_tags,
             tokens=None if tags is None and gap_tags is None else self.segment.words,
             source_tokens=None if source_tags is None else self.segment.source_words,
+            extras={"interval": self.interval, "p_bad": [word.p_bad for word in self.words or ()]},
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -80,11 +84,15 @@ class Estimate:
                 predicted[name] = (
                     [part._asdict() for part in value] if isinstance(value, tuple) else value
                 )
+            if name == "score" and self.interval:
+                predicted["interval"] = list(self.interval)
         return self._record(predicted | {"flags": list(self.flags)})
 
     def to_cells(self) -> dict[str, Any]:
         """A table's row, in the columns that the reader takes."""
         predicted = label_cells(self.as_labels())
+        if self.interval:
+            predicted["score_low"], predicted["score_high"] = self.interval
         if self.words is not None:
             predicted["p_bad"] = " ".join(str(word.p_bad) for word in self.words)
         return self._record(predicted | {"flags": " ".join(self.flags)})
@@ -122,8 +130,10 @@ def other_cells(segment: Segment) -> Iterator[tuple[str, Any]]:
         yield "post_edit", segment.post_edit
     if segment.log_probs is not None:
         yield "log_probs", " ".join(map(str, segment.log_probs))
+    if segment.pieces is not None:
+        yield "pieces", segment.pieces
     for name, cell in segment.extras.items():
-        taken = name in (*OUTPUTS, "p_bad", "flags", "signature") or is_known_column(name)
+        taken = name in _OWN_COLUMNS or is_known_column(name)
         yield (f"gold_{name}" if taken else name), cell
 
 

@@ -9,6 +9,8 @@ from qe.data.segments import Segment
 from qe.data.words import PLACEHOLDER
 
 _VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
+_LETTERS = regex.compile(r"[A-Za-z]{2}")
+_CODE = regex.compile(r"://|^www\.|^[~.]*/\w|\w[@_=\\]\w|\w\((?!e?s\))")  # But not "file(s)".
 
 
 def is_blank(text: str) -> bool:
@@ -18,6 +20,14 @@ def is_blank(text: str) -> bool:
 def is_untranslated(segment: Segment) -> bool:
     """Whether there is a source, and no translation of it."""
     return is_blank(segment.translation) and not is_blank(segment.source)
+
+
+def is_copied_code(segment: Segment) -> bool:
+    """Whether both sides are the same URL, address, path or code, with no word to translate."""
+    if not segment.source.isascii() or not same_text(segment.source, segment.translation):
+        return False
+    wordy = [part for part in segment.source.split() if _LETTERS.search(part)]
+    return bool(wordy) and all(_CODE.search(part) for part in wordy)
 
 
 def same_text(first: str, second: str) -> bool:

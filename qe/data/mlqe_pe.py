@@ -53,6 +53,7 @@ def _rows(pair: str, split: str) -> Iterator[Row]:
             "hter": edited["hter"][number],
             "post_edit": edited["pe"][number],
             "log_probs": assessed["word_probas"][number],
+            "pieces": assessed["pieces"][number],
         }
         sides = (("source", "src", "source_"), ("translation", "mt", ""))
         for side, extension, prefix in sides:
@@ -72,14 +73,15 @@ def _rows(pair: str, split: str) -> Iterator[Row]:
 
 
 def _archive(kind: str, pair: str, split: str) -> dict[str, list[str]]:
-    """The lines of an archive's files, by their extension; and those of `word_probas`."""
+    """The lines of an archive's files, by their extension; or as `word_probas` and `pieces`."""
     files = {}
     with tarfile.open(_fetch(f"data/{kind}/{split}/{pair}-{split}.tar.gz")) as archive:
         for member in archive:
             name = Path(member.name).name
             stream = archive.extractfile(member)
             if stream and not name.startswith(".") and not name.endswith(".pdf"):
-                key = "word_probas" if name.startswith("word_probas") else name.rpartition(".")[2]
+                named = {"word_probas": "word_probas", "mt": "pieces"}
+                key = named.get(name.partition(".")[0], name.rpartition(".")[2])
                 files[key] = [line.decode().rstrip("\r\n") for line in stream]
     return files
 

@@ -69,8 +69,26 @@ def _numbers(file: File) -> Iterator[float]:
         yield parse_number(line, f"{file.name}, line {number}: the prediction")
 
 
+def _with_confidence(segment: Segment) -> Segment:
+    """Put the `interval` and the words' `p_bad` among the extras, as `Estimate.as_labels` does."""
+    cells = segment.extras
+    bounds = cells.get("interval") or [cells.get("score_low"), cells.get("score_high")]
+    p_bad = str(cells.get("p_bad") or "").split()
+    if isinstance(words := cells.get("words"), list):
+        p_bad = [word["p_bad"] for word in words if isinstance(word, dict) and "p_bad" in word]
+    found = {"interval": [], "p_bad": p_bad}
+    if isinstance(bounds, list) and len(bounds) == 2 and not any(b in (None, "") for b in bounds):
+        found["interval"] = bounds
+    numbers = {
+        name: [parse_number(cell, f"{segment.origin}: {name}") for cell in given]
+        for name, given in found.items()
+    }
+    return replace(segment, extras={**cells, **numbers})
+
+
 def with_tags(segment: Segment) -> Segment:
     """Turn the `words`, `gaps` and `source_words` of a JSON estimate into tags."""
+    segment = _with_confidence(segment)
     fields: dict[str, Any] = {}
     kinds = (
         ("words", "tags", "tokens"),

@@ -42,6 +42,8 @@ class Segment:
     """The translation's words, where the data settles them."""
     source_tokens: tuple[Span, ...] | None = None
     log_probs: tuple[float, ...] | None = None
+    pieces: str | None = None
+    """The translating model's tokens, which `log_probs` belong to, separated by spaces."""
     features: tuple[float, ...] = ()
     """Values of the feature columns that the model in use reads, in its order."""
     extras: Mapping[str, Any] = field(default_factory=dict, hash=False)
@@ -72,6 +74,12 @@ class Segment:
     @cached_property
     def source_words(self) -> tuple[Span, ...]:
         return split_words(self.source) if self.source_tokens is None else self.source_tokens
+
+    @property
+    def inputs(self) -> tuple[object, ...]:
+        """All that an estimate can depend on."""
+        texts = self.source, self.translation, self.tokens, self.source_tokens
+        return *texts, self.log_probs, self.pieces, self.features
 
     def tags_of(self, output: str) -> Tags | None:
         """The gold tags for one of `TAG_OUTPUTS`."""

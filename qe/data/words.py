@@ -1,6 +1,7 @@
 """Words as character spans: splitting raw text, and finding given words in it."""
 
 import functools
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -61,29 +62,32 @@ def word_texts(text: str, spans: Sequence[Span]) -> list[str]:
 
 
 def locate_words(text: str, words: Sequence[str]) -> tuple[Span, ...] | None:
-    """Find a tokeniser's words in the raw text, or return None if they are another text's.
+    """Find a tokeniser's words in the raw text, or return None if they are another text's."""
+    raw, joined = "".join(text.split()), "".join(words)
+    if raw != joined and Levenshtein.distance(joined, raw) > max(2, len(raw) // 4):
+        return None
+    spans = tuple(span for span in align_words(text, words) if span)
+    return spans if len(spans) == len(words) else None
+
+
+def align_words(text: str, words: Sequence[str]) -> list[Span | None]:
+    """Each word's span in the text, if any of it is there.
 
     Tokenisers drop joiners and straighten quotes, so the characters are aligned, not searched for.
     """
     offsets = [offset for offset, character in enumerate(text) if not character.isspace()]
     raw, joined = "".join(text.split()), "".join(words)
-    places: list[int | None] = list(offsets)  # Where each character of `joined` is in `text`.
-    if raw != joined:
-        edits = Levenshtein.editops(joined, raw)
-        if len(edits) > max(2, len(raw) // 4):
-            return None
-        places = [None] * len(joined)
-        for block in edits.as_opcodes():
-            if block.tag in ("equal", "replace"):
-                places[block.src_start : block.src_end] = offsets[block.dest_start : block.dest_end]
-    spans, start = [], 0
-    for word in words:
-        found = [place for place in places[start : start + len(word)] if place is not None]
-        if not found:
-            return None
-        spans.append((found[0], found[-1] + 1))
-        start += len(word)
-    return tuple(spans)
+    bounds = itertools.pairwise(itertools.accumulate(map(len, words), initial=0))
+    if raw == joined:
+        return [(offsets[a], offsets[b - 1] + 1) if a < b else None for a, b in bounds]
+    places: list[int | None] = [None] * len(
+        joined
+    )  # Where each character of `joined` is in `text`.
+    for block in Levenshtein.opcodes(joined, raw):
+        if block.tag in ("equal", "replace"):
+            places[block.src_start : block.src_end] = offsets[block.dest_start : block.dest_end]
+    found = ([place for place in places[a:b] if place is not None] for a, b in bounds)
+    return [(word[0], word[-1] + 1) if word else None for word in found]
 
 
 def _split_chinese(run: str, offset: int) -> Iterator[Span]:

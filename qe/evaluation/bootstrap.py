@@ -8,6 +8,8 @@ import numpy as np
 from qe.evaluation.metrics import Array
 
 CONFIDENCE = 0.95
+BOOTSTRAP_ROWS = 20_000
+"""The most rows that are resampled. Beyond that, spread falls with the square root of the rows."""
 _CELLS_AT_ONCE = 2_000_000
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+BINS = 10
 
 
 def pearson(gold: Array, predicted: Array, weights: Array) -> Array:
@@ -53,6 +54,20 @@ def tag_metrics(counts: Array) -> dict[str, Array]:
         "f1_ok": f1_ok,
         "f1_mult": f1_bad * f1_ok,
     }
+
+
+def calibration_error(sums: Array) -> Array:
+    """Expected calibration error: how far `p_bad` is from the share of such words that are BAD.
+
+    `sums` is (..., BINS + 1): for each tenth of the range of `p_bad`, the sum of `p_bad` less the
+    number of BAD words; and then the number of words.
+    """
+    return np.abs(sums[..., :-1]).sum(-1) / np.maximum(sums[..., -1], 1)
+
+
+def interval_metrics(rows: Array, weights: Array) -> dict[str, Array]:
+    """From whether each row's interval holds the gold score, and its width: (rows, 2)"""
+    return {"coverage": _mean(rows[:, 0], weights), "width": _mean(rows[:, 1], weights)}
 
 
 def _mean(values: Array, weights: Array) -> Array:

@@ -35,6 +35,7 @@ def _row(row: Segment, summary: Summary) -> dict[str, Any]:
         "id": row.id,
         "system": row.system or "",
         "value": getattr(row, summary.output),
+        "interval": (summary.output == "score" and row.extras.get("interval")) or [],
         "source": _pieces(row.source, row.source_tokens or (), row.source_tags, None),
         "translation": _pieces(row.translation, row.tokens or (), row.tags, row.gap_tags),
         "flags": summary.flags_of(row),

@@ -1,5 +1,6 @@
 """A tally's metrics: for each language pair and system, with intervals and paired tests."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 from qe.data.segments import SENTENCE_OUTPUTS
 from qe.evaluation import metrics
-from qe.evaluation.bootstrap import interval, paired_test, resampled_weights
+from qe.evaluation.bootstrap import BOOTSTRAP_ROWS, interval, paired_test, resampled_weights
 from qe.evaluation.metrics import Array
 from qe.evaluation.tally import Tally
 
@@ -115,21 +116,43 @@ def _groups(names: Sequence[str | None], rows: Iterable[int]) -> dict[str, list[
 def _figures(
     tally: Tally, rows: list[int], comparable: set[str], resamples: int, seed: int
 ) -> Figures:
-    columns = {output: column[rows] for output, column in tally.columns.items()}
-    chunks = defaultdict(list)
+    """Of very many rows, a sample is resampled, and its deviations are scaled to the whole's."""
+    rng = np.random.default_rng(seed)
+    values = _measure_all(tally, rows, comparable, [np.ones((1, len(rows)))])
+    if resamples <= 0:
+        return Figures(len(rows), values)
+    sample = rows
+    if len(rows) > BOOTSTRAP_ROWS:
+        sample = rng.choice(rows, BOOTSTRAP_ROWS, replace=False).tolist()
+    weights = itertools.chain(
+        [np.ones((1, len(sample)))], resampled_weights(len(sample), resamples, rng)
+    )
+    found = _measure_all(tally, sample, comparable, weights)
+    for metric, value in values.items():
+        drawn = found.get(metric, np.full(resamples + 1, np.nan))
+        if sample is not rows:
+            drawn = value + (drawn - drawn[0]) * (len(sample) / len(rows)) ** 0.5
+        values[metric] = np.concatenate([value, drawn[1:]])
+    return Figures(len(rows), values)
 
-    def measure(weights: Array) -> None:
+
+def _measure_all(
+    tally: Tally, rows: list[int], comparable: set[str], chunks: Iterable[Array]
+) -> dict[Metric, Array]:
+    """Each metric of those rows, under each row of weights in the chunks."""
+    columns = {output: column[rows] for output, column in tally.columns.items()}
+    confidence = {output: column[rows] for output, column in tally.confidence.items()}
+    parts = defaultdict(list)
+    for weights in chunks:
         for output, column in columns.items():
             known = ~np.isnan(column[:, 0])
             if known.any():
                 found = _measure(output, column[known], weights[:, known], output in comparable)
+                if output in confidence and (output == "words" or output in comparable):
+                    found |= _measure_confidence(output, confidence[output], weights)
                 for formula, values in found.items():
-                    chunks[output, formula].append(values)
-
-    measure(np.ones((1, len(rows))))
-    for weights in resampled_weights(len(rows), resamples, np.random.default_rng(seed)):
-        measure(weights)
-    return Figures(len(rows), {metric: np.concatenate(parts) for metric, parts in chunks.items()})
+                    parts[output, formula].append(values)
+    return {metric: np.concatenate(each) for metric, each in parts.items()}
 
 
 def _measure(output: str, column: Array, weights: Array, comparable: bool) -> dict[str, Array]:
@@ -137,6 +160,15 @@ def _measure(output: str, column: Array, weights: Array, comparable: bool) -> di
         return metrics.tag_metrics(weights @ column)
     formulas = [metrics.pearson, metrics.spearman] + [metrics.mae, metrics.rmse] * comparable
     return {formula.__name__: formula(column[:, 0], column[:, 1], weights) for formula in formulas}
+
+
+def _measure_confidence(output: str, column: Array, weights: Array) -> dict[str, Array]:
+    known = ~np.isnan(column[:, 0])
+    if output == "score":
+        return metrics.interval_metrics(column[known], weights[:, known])
+    return (
+        {"ece": metrics.calibration_error(weights[:, known] @ column[known])} if known.any() else {}
+    )
 
 
 def _mean(groups: Sequence[Figures]) -> Figures:

@@ -16,12 +16,11 @@ from qe.data.segments import Segment
 from qe.data.signature import primary_of
 from qe.data.triage import REVIEW, SourceKeys, goodness, is_worse
 from qe.errors import InputError
-from qe.evaluation.bootstrap import interval, paired_test, resampled_weights
+from qe.evaluation.bootstrap import BOOTSTRAP_ROWS, interval, paired_test, resampled_weights
 from qe.evaluation.metrics import Array
 from qe.evaluation.results import NO_NAME, RESAMPLES
 
 LISTED_ROWS = 20_000
-_BOOTSTRAP_ROWS = 20_000  # Of more, resampled means are normal, and are drawn as such.
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +68,11 @@ class Summary:
             known = {
                 name: getattr(estimate.segment, name) for name in ("id", "pair", "system", "origin")
             }
-            extras = {"signature": estimate.signature, "flags": list(estimate.flags)}
+            extras = {
+                "signature": estimate.signature,
+                "flags": list(estimate.flags),
+                "interval": estimate.interval,
+            }
             self.add(replace(estimate.as_labels(), extras=extras, **known))
             yield estimate
 
@@ -150,7 +153,7 @@ def _resampled_means(values: Array) -> Array:
     rng = np.random.default_rng(0)
     if len(values) < 10:
         return np.empty(0)
-    if len(values) > _BOOTSTRAP_ROWS:
+    if len(values) > BOOTSTRAP_ROWS:  # The means are normal, and are drawn as such.
         return rng.normal(values.mean(), values.std() / len(values) ** 0.5, RESAMPLES)
     chunks = resampled_weights(len(values), RESAMPLES, rng)
     return np.concatenate([weights @ values for weights in chunks]) / len(values)

@@ -23,7 +23,10 @@ from qe.networks.pretrained import Pretrained
 
 
 class FeatureSupply:
-    """`provenance` comes from a model folder, so nothing in it is trusted to run or unpickle."""
+    """`provenance` comes from a model folder, so nothing in it is trusted to run or unpickle.
+
+    The local paths that it records are opened only with `trust_paths`.
+    """
 
     def __init__(
         self,
@@ -32,11 +35,12 @@ class FeatureSupply:
         *,
         device: torch.device,
         precision: str = "auto",
+        trust_paths: bool = False,
     ) -> None:
         if not all(isinstance(made, Mapping) for made in provenance.values()):
             raise InputError("The model's record of its features is damaged. Get the folder again.")
         self.columns, self.provenance = tuple(columns), provenance
-        self.device, self.precision = device, precision
+        self.device, self.precision, self.trust_paths = device, precision, trust_paths
         self._extractors: dict[tuple[str, ...], Extractor] = {}
 
     def attach(self, segments: Sequence[Segment], tables: FeatureTables | None) -> list[Segment]:
@@ -121,6 +125,11 @@ class FeatureSupply:
 
     def _extractor(self, names: Sequence[str], made: Mapping[str, Any]) -> Extractor:
         if tuple(names) not in self._extractors:
+            if not self.trust_paths and (paths := _local_paths(made)):
+                raise InputError(
+                    f"it was made with {paths[0]}, and a model folder opens no file outside itself "
+                    "without --trust-paths"
+                )
             extractor = Extractor(
                 Settings(**{f.name: made[f.name] for f in fields(Settings) if f.name in made}),
                 {kind: _model(Resource(**made[kind])) for kind in ("nmt", "mlm") if kind in made},
@@ -134,6 +143,14 @@ class FeatureSupply:
                 extractor.corpus = _corpus(Resource(**made["corpus"]))
             self._extractors[tuple(names)] = extractor
         return self._extractors[tuple(names)]
+
+
+def _local_paths(made: Mapping[str, Any]) -> list[str]:
+    models = [Resource(**made[kind]) for kind in ("nmt", "mlm") if kind in made]
+    corpora = Resource(**made["corpus"]).name if "corpus" in made else []
+    return [model.name for model in models if model.is_local] + [
+        name for name in corpora if not name.startswith(mlqe_pe.PREFIX)
+    ]
 
 
 def _model(recorded: Resource) -> Resource:

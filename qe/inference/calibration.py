@@ -1,5 +1,6 @@
-"""What a model knows besides its weights: its label scale, feature normalisation and thresholds."""
+"""What a model knows besides its weights: its scales, thresholds and intervals."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from qe.data.segments import Segment
+from qe.inference.intervals import Intervals
 from qe.networks.network import Network
 
 FEATURE_TRIM = 0.01
@@ -54,6 +56,9 @@ class Calibration:
     """For each kind of tag, the `p_bad` from which it is BAD."""
     hter_from_tags: bool = False
     """Whether HTER is the share of BAD words, for a network that only tags."""
+    odds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """For each kind of tag, the slope and bias that calibrate its log-odds (Platt scaling)."""
+    intervals: Intervals | None = None
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -64,7 +69,15 @@ class Calibration:
             provenance=stored["provenance"],
             thresholds={name: float(value) for name, value in stored["thresholds"].items()},
             hter_from_tags=stored["hter_from_tags"],
+            odds={name: (slope, bias) for name, (slope, bias) in stored["odds"].items()},
+            intervals=stored["intervals"] and Intervals(**stored["intervals"]),
         )
+
+    def p_bad(self, output: str, raw: Sequence[float]) -> list[float]:
+        """The network's probabilities, calibrated."""
+        slope, bias = self.odds.get(output, (1.0, 0.0))
+        factor = math.exp(-bias)
+        return [round(p**slope / (p**slope + factor * (1 - p) ** slope), 4) for p in raw]
 
     def outputs(self, network: Network) -> tuple[str, ...]:
         """All that a model with this calibration and network predicts."""

@@ -87,9 +87,7 @@ class Ensemble(Network):
         if places:
             segments = [replace(s, features=tuple(s.features[n] for n in places)) for s in segments]
         outputs = member.network(segments, member.calibration.normalised_features(segments, device))
-        predictions = zip(
-            segments, decode(outputs, segments, member.calibration.score), strict=True
-        )
+        predictions = zip(segments, decode(outputs, segments, member.calibration), strict=True)
         return outputs.vector, [to_estimate(s, p, member.calibration) for s, p in predictions]
 
     def prepare_for_scoring(self, dtype: torch.dtype) -> None:

@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.linear_model import RidgeCV
 
 from qe.data.feature_tables import FeatureTables, differences
 from qe.data.segments import SENTENCE_OUTPUTS, TAG_OUTPUTS, Segment
 from qe.errors import InputError
-from qe.evaluation.metrics import Array
 from qe.evaluation.thresholds import best_threshold
 from qe.inference.calibration import Calibration, Scale
 from qe.inference.ensemble import Ensemble, Member, feature_columns
 from qe.inference.folder import save_model
+from qe.inference.ridge import fit_ridge
 from qe.inference.scorer import Scorer
-
-PENALTIES = 10 ** np.arange(-1, 7, 0.25)
 
 
 def fit_ensemble(
@@ -31,6 +28,7 @@ def fit_ensemble(
     tables: FeatureTables | None,
     device: torch.device,
     precision: str,
+    trust_paths: bool,
 ) -> None:
     outputs = _outputs(members, method, segments)
     primaries = [member.calibration.primary for member in members]
@@ -41,7 +39,7 @@ def fit_ensemble(
         hter_from_tags=method == "vote" and "words" in outputs,
     )
     ensemble = Ensemble(outputs, members, method)
-    scorer = Scorer(ensemble, calibration, device, precision)
+    scorer = Scorer(ensemble, calibration, device, precision, trust_paths=trust_paths)
     if method == "vote":
         predictions = scorer.predict(segments, tables)
         shares = {name: [p.values[name] for p in predictions] for name in outputs}
@@ -54,9 +52,9 @@ def fit_ensemble(
             calibration = replace(calibration, score=scale)
             labels["score"] = (labels["score"] - scale.mean) / scale.deviation
         inputs = scorer.vectors(segments, tables).double().numpy()
-        weights, biases = zip(*(_ridge(inputs, label) for label in labels.values()), strict=True)
-        ensemble.weight = torch.tensor(np.stack(weights, axis=1), dtype=torch.float32)
-        ensemble.bias = torch.tensor(biases, dtype=torch.float32)
+        lines = [fit_ridge(inputs[~np.isnan(y)], y[~np.isnan(y)]) for y in labels.values()]
+        ensemble.weight = torch.tensor(np.column_stack([line.weights for line in lines])).float()
+        ensemble.bias = torch.tensor([line.bias for line in lines])
     save_model(output, ensemble, calibration)
 
 
@@ -84,12 +82,3 @@ def _provenance(members: Sequence[Member]) -> dict[str, Any]:
                     f"The members' {group} features were not made alike: {difference}."
                 )
     return found
-
-
-def _ridge(inputs: Array, labels: Array) -> tuple[Array, float]:
-    """Weights and bias for the raw inputs. The penalty has the least leave-one-out error."""
-    inputs, labels = inputs[~np.isnan(labels)], labels[~np.isnan(labels)]
-    mean, deviation = inputs.mean(0), inputs.std(0).clip(1e-3)
-    ridge = RidgeCV(PENALTIES).fit((inputs - mean) / deviation, labels)
-    weights = ridge.coef_ / deviation
-    return weights, float(ridge.intercept_ - mean @ weights)

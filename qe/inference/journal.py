@@ -21,7 +21,7 @@ class Journal:
         self, predict: Callable[[], list[Prediction]], block: Sequence[Segment]
     ) -> list[Prediction]:
         """The next block's recorded predictions if they are for these rows; or else new ones."""
-        rows = [(s.source, s.translation, s.tokens, s.source_tokens, s.log_probs) for s in block]
+        rows = [segment.inputs for segment in block]
         digest = hashlib.sha256(repr((self.identity, rows)).encode()).hexdigest().encode()
         start, line = self.file.tell(), self.file.readline()
         if line.startswith(digest) and line.endswith(b"\n"):

@@ -4,26 +4,38 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from qe.data.estimates import Estimate, Gap, Tag, Word
-from qe.data.flags import flags_of, is_untranslated
+from qe.data.flags import flags_of, is_copied_code, is_untranslated
 from qe.data.segments import SENTENCE_OUTPUTS, TAG_OUTPUTS, Segment
-from qe.inference.calibration import Calibration, Scale
+from qe.inference.calibration import Calibration
 from qe.networks.network import Outputs
 
 
 class Prediction(NamedTuple):
-    """One segment's outputs on the labels' scale, before thresholds turn `p_bad` into tags."""
+    """One segment's outputs on the labels' scale, before `p_bad` is calibrated and tagged."""
 
     values: Mapping[str, Sequence[float]]
-    """By output: a single number, or `p_bad` for each word or gap."""
+    """By output: a single number, or `p_bad` for each word or gap. Also the score's `interval`."""
     long: bool = False
 
 
-def decode(outputs: Outputs, segments: Sequence[Segment], scale: Scale) -> list[Prediction]:
-    """Split a batch's outputs by segment. A missing translation gets the worst of everything."""
+def decode(
+    outputs: Outputs, segments: Sequence[Segment], calibration: Calibration
+) -> list[Prediction]:
+    """Split a batch's outputs by segment.
+
+    Raters never saw a missing translation, which gets the worst of everything, or a copied URL,
+    which gets the best.
+    """
     columns: dict[str, list[list[float]]] = {}
+    scale = calibration.score
     if outputs.score is not None:
         scores = outputs.score.float() * scale.deviation + scale.mean
-        columns["score"] = scores.clamp(scale.low, scale.high)[:, None].tolist()
+        scores = scores.clamp(scale.low, scale.high).cpu()
+        columns["score"] = scores[:, None].tolist()
+        if calibration.intervals:
+            vectors = outputs.vector.float().cpu().numpy()
+            bounds = calibration.intervals.around(scores.numpy(), vectors)
+            columns["interval"] = bounds.clip(scale.low, scale.high).astype("float32").tolist()
     if outputs.hter is not None:
         columns["hter"] = outputs.hter.float()[:, None].tolist()
     for name in TAG_OUTPUTS:
@@ -33,8 +45,12 @@ def decode(outputs: Outputs, segments: Sequence[Segment], scale: Scale) -> list[
     predictions = []
     for number, segment in enumerate(segments):
         values = {name: column[number] for name, column in columns.items()}
-        if is_untranslated(segment):
-            values = {k: [scale.low if k == "score" else 1.0] * len(v) for k, v in values.items()}
+        if (is_empty := is_untranslated(segment)) or is_copied_code(segment):
+            score, share = (scale.low, 1.0) if is_empty else (scale.high, 0.0)
+            values = {
+                name: [score if name in ("score", "interval") else share] * len(old)
+                for name, old in values.items()
+            }
         predictions.append(Prediction(values, bool(outputs.long) and outputs.long[number]))
     return predictions
 
@@ -44,11 +60,12 @@ def to_estimate(
 ) -> Estimate:
     fields: dict[str, Any] = {}
     for name, values in prediction.values.items():
-        if name in SENTENCE_OUTPUTS:
-            fields[name] = float(f"{values[0]:.6g}")
+        if name not in TAG_OUTPUTS:
+            numbers = tuple(float(f"{value:.6g}") for value in values)
+            fields[name] = numbers[0] if name in SENTENCE_OUTPUTS else numbers
             continue
         threshold = calibration.thresholds.get(name, 0.5)
-        tagged = [(p_bad, _tag(p_bad, threshold)) for p_bad in (round(p, 4) for p in values)]
+        tagged = [(p_bad, _tag(p_bad, threshold)) for p_bad in calibration.p_bad(name, values)]
         if name == "gaps":
             fields[name] = tuple(Gap(position, *gap) for position, gap in enumerate(tagged))
         else:

@@ -8,6 +8,7 @@ import torch
 
 from qe.data.segments import Segment
 from qe.errors import InputError
+from qe.networks.batching import by_length
 from qe.networks.predictor import Predictor
 from qe.networks.sequences import framed
 from qe.networks.vocabulary import CONTROLS, SIDES, UNKNOWN, Vocabulary, flatten, words_of
@@ -52,11 +53,8 @@ def hits(predictor: Predictor, shown: Sequence[Pair], truth: Sequence[Pair]) -> 
     Unknown words don't count, since predicting that a word is unknown is no knowledge of it.
     """
     device = predictor.output_bias.device
-    order = sorted(range(len(shown)), key=lambda n: -len(shown[n].target))
-    right = total = start = 0
-    while start < len(order):
-        rows = order[start : start + max(1, _BATCH_TOKENS // (len(shown[order[start]].target) + 2))]
-        start += len(rows)
+    right = total = 0
+    for rows in by_length([len(pair.target) + 2 for pair in shown], _BATCH_TOKENS):
         sides = (framed(side, device) for side in zip(*(shown[n] for n in rows), strict=True))
         predicted = predictor.top_tokens(predictor.token_states(*sides)).cpu()
         true = torch.tensor(flatten(truth[n].target for n in rows))

@@ -23,6 +23,7 @@ from qe.inference.locate import identify_model, locate_model
 from qe.inference.predictions import Prediction, decode, to_estimate
 from qe.networks.batching import batches_by_length
 from qe.networks.hardware import PRECISIONS, autocast, choose_device, choose_precision
+from qe.networks.memory import in_parts
 from qe.networks.network import Network, Outputs
 
 T = TypeVar("T")
@@ -41,6 +42,7 @@ class Scorer:
         device: torch.device,
         precision: str,
         name: str = "",
+        trust_paths: bool = False,
     ) -> None:
         dtype = choose_precision(device, precision)
         self.outputs = calibration.outputs(network)
@@ -57,7 +59,11 @@ class Scorer:
         self.network = network.to(device).eval()
         self.calibration, self.device, self.dtype = calibration, device, dtype
         self._supply = FeatureSupply(
-            list(calibration.features), calibration.provenance, device=device, precision=precision
+            list(calibration.features),
+            calibration.provenance,
+            device=device,
+            precision=precision,
+            trust_paths=trust_paths,
         )
 
     @classmethod
@@ -68,10 +74,12 @@ class Scorer:
         device: str = "auto",
         precision: str = "auto",
         network_module: str | None = None,
+        trust_paths: bool = False,
     ) -> Self:
         chosen = choose_device(device)
         folder = locate_model(model)
-        return cls(*load_model(folder, network_module), chosen, precision, identify_model(folder))
+        network, calibration = load_model(folder, network_module)
+        return cls(network, calibration, chosen, precision, identify_model(folder), trust_paths)
 
     def score(
         self,
@@ -80,6 +88,7 @@ class Scorer:
         *,
         pretokenized: bool = False,
         log_probs: Iterable[Sequence[float]] | None = None,
+        pieces: Iterable[Sequence[str]] | None = None,
         features: Sequence[str] = (),
     ) -> list[Estimate]:
         """One estimate for each source and its translation, in order.
@@ -89,16 +98,18 @@ class Scorer:
             translations: Their translations.
             pretokenized: Split words at spaces alone.
             log_probs: The translating model's, for a model that was trained with `p_step`.
+            pieces: That model's tokens, for a model that reads `log_probs` token by token.
             features: Paths of feature tables, for a model that was trained with features.
         """
         sources, translations = _texts(sources, "sources"), _texts(translations, "translations")
         given = [None] * len(sources) if log_probs is None else [tuple(p) for p in log_probs]
-        if not len(sources) == len(translations) == len(given):
+        theirs = [None] * len(sources) if pieces is None else [" ".join(p) for p in pieces]
+        if not len(sources) == len(translations) == len(given) == len(theirs):
             raise InputError(
                 f"There are {len(sources)} sources and {len(translations)} translations. Give one "
-                "translation, and if any, one list of log_probs, for each source."
+                "translation, and if any, one list of log_probs and pieces, for each source."
             )
-        rows = enumerate(zip(sources, translations, given, strict=True))
+        rows = enumerate(zip(sources, translations, given, theirs, strict=True))
         segments = [
             Segment(
                 source,
@@ -107,9 +118,10 @@ class Scorer:
                 tokens=split_at_spaces(translation) if pretokenized else None,
                 source_tokens=split_at_spaces(source) if pretokenized else None,
                 log_probs=probabilities,
+                pieces=own_pieces,
                 origin=f"row {number}",
             )
-            for number, (source, translation, probabilities) in rows
+            for number, (source, translation, probabilities, own_pieces) in rows
         ]
         paths = [features] if isinstance(features, str) else features
         return list(self.stream(segments, FeatureTables(paths) if paths else None))
@@ -131,8 +143,7 @@ class Scorer:
     def predict(
         self, segments: Sequence[Segment], tables: FeatureTables | None = None
     ) -> list[Prediction]:
-        scale = self.calibration.score
-        return self._each(segments, tables, lambda outputs, batch: decode(outputs, batch, scale))
+        return self._each(segments, tables, partial(decode, calibration=self.calibration))
 
     def vectors(self, segments: Sequence[Segment], tables: FeatureTables | None = None) -> Tensor:
         """The sentence vectors: (segments, size), on the CPU."""
@@ -148,16 +159,20 @@ class Scorer:
         """Run the network in batches by length, and `split` each batch's outputs by segment."""
         if self.calibration.features:
             segments = self._supply.attach(segments, tables)
-        keys = [(s.source, s.translation, s.tokens, s.source_tokens, s.features) for s in segments]
+        keys = [segment.inputs for segment in segments]
         distinct = dict(zip(keys, segments, strict=True))  # A repeated row is scored once.
         names, rows = list(distinct), list(distinct.values())
         found: dict[object, T] = {}
-        for positions in batches_by_length(rows, self.device.type):
+
+        def run(positions: Sequence[int]) -> None:
             batch = [rows[position] for position in positions]
             features = self.calibration.normalised_features(batch, self.device)
             with autocast(self.device, self.dtype):
                 outputs = self.network(batch, features)
             found.update(zip([names[n] for n in positions], split(outputs, batch), strict=True))
+
+        for positions in batches_by_length(rows, self.device.type):
+            in_parts(run, positions)
         return [found[key] for key in keys]
 
 

@@ -25,11 +25,6 @@ def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
 
 
 def batches_by_length(segments: Sequence[Segment], device_type: str) -> Iterator[list[int]]:
-    """The segments' positions, longest first, in batches of a size that suits the device."""
-    budget = BATCH_CHARACTERS["cpu" if device_type == "cpu" else "accelerator"]
-    order = sorted(range(len(segments)), key=lambda n: -length_of(segments[n]))
-    start = 0
-    while start < len(order):
-        size = max(1, budget // (length_of(segments[order[start]]) + 16))  # 16 for control tokens
-        yield order[start : start + size]
-        start += size
+    """The segments' positions, in batches of a size that suits the device."""
+    lengths = [length_of(segment) + 16 for segment in segments]  # 16 for the control tokens
+    return by_length(lengths, BATCH_CHARACTERS["cpu" if device_type == "cpu" else "accelerator"])

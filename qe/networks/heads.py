@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from qe.networks.pairs import PairBatch
+from qe.data.verbatim import Verbatim
+from qe.networks.matching import MATCH_FEATURES, match_features
+from qe.networks.pairs import TRANSLATION, PairBatch
 from qe.networks.transformer import TransformerLayer
 
 
@@ -32,25 +34,32 @@ class FirstTokenHead(nn.Module):
 
 
 class PooledHead(nn.Module):
-    """A learned mix of layers, one small transformer layer, and the mean of each side.
+    """A learned mix of layers, one small transformer layer, and each side's mean and maximum.
 
     Each dimension is standardised first: a few of XLM-R's are a hundred times the others, and
-    frozen layers can't learn to shrink them.
+    frozen layers can't learn to shrink them. The maximum lets one wrong word count in a long
+    sentence.
     """
 
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, hidden: int, layers: int, features: int, width: int, dropout: float) -> None:
+    def __init__(
+        self, hidden: int, layers: int, features: int, log_probs: bool, width: int, dropout: float
+    ) -> None:
         super().__init__()
-        self.token_size, self.vector_size = width, 2 * width
+        self.token_size, self.vector_size = width, 4 * width
         self.register_buffer("mean", torch.zeros(layers, hidden))
         self.register_buffer("deviation", torch.ones(layers, hidden))
         self.mix = nn.Parameter(torch.zeros(layers))
         self.dropout = nn.Dropout(dropout)
         self.project = nn.Linear(hidden, width)
+        self.project_matches = nn.Linear(MATCH_FEATURES, width, bias=False)
+        self.verbatim = nn.Parameter(torch.randn(len(Verbatim), width) / 2)
+        self.verbatim.data[Verbatim.NEITHER] = 0
         self.side = nn.Parameter(torch.zeros(3, width))
         self.project_features = nn.Linear(features, width, bias=False) if features else None
+        self.project_log_probs = nn.Linear(2, width, bias=False) if log_probs else None
         self.layer = TransformerLayer(width, max(1, width // 64), 2 * width, dropout=dropout / 2)
 
     def standardise_like(self, layers: Sequence[Tensor]) -> None:
@@ -66,10 +75,21 @@ class PooledHead(nn.Module):
         for states, weight in zip(layers, weights, strict=True):
             mixed = torch.addcmul(mixed, states, weight)
         states = self.project(self.dropout(mixed)) + self.side.index_select(0, batch.sides)
+        lowest = (layers[0] - self.mean[0]) / self.deviation[0]
+        states = states + self.project_matches(match_features(lowest, batch))
+        states = states + self.verbatim.index_select(0, batch.verbatim)
         if self.project_features is not None:
             token_segments = batch.window_segments[batch.token_windows]
             states = states + self.project_features(features).index_select(0, token_segments)
+        if self.project_log_probs is not None and batch.log_probs is not None:
+            doubt = torch.stack([3 - 3 * batch.log_probs.exp(), batch.log_probs.clamp(min=-6)], 1)
+            typical = doubt.new_tensor([1.0, -0.5]) * (batch.sides == TRANSLATION)[:, None]
+            states = states + self.project_log_probs(doubt - typical)
         states = self.layer(states, batch.packing)
-        windows = len(batch.windows)
-        means = group_means(states, 3 * batch.token_windows + batch.sides, 3 * windows)
-        return states, means.view(windows, 3, -1)[:, :2].flatten(1)
+        groups, count = 3 * batch.token_windows + batch.sides, 3 * len(batch.windows)
+        means = group_means(states, groups, count)
+        peaks = torch.zeros_like(means).scatter_reduce(
+            0, groups[:, None].expand_as(states), states, "amax", include_self=False
+        )
+        pooled = torch.cat([means, peaks / 2], dim=1)
+        return states, pooled.view(len(batch.windows), 3, -1)[:, :2].flatten(1)

@@ -3,16 +3,20 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import torch
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
+from qe.data.pieces import located_log_probs
 from qe.data.segments import Segment
+from qe.data.verbatim import Verbatim, verbatim_spans
 from qe.data.words import Span
 from qe.networks.output_layers import TokenPlaces
 from qe.networks.transformer import Packing
+
+T = TypeVar("T")
 
 SOURCE, TRANSLATION, CONTROL = range(3)
 PARAGRAPH_TOKENS = 128
@@ -32,16 +36,18 @@ class PairBatch(NamedTuple):
     ids: Tensor  # (tokens,)
     type_ids: Tensor  # (tokens,)
     sides: Tensor  # (tokens,) SOURCE, TRANSLATION or CONTROL
+    verbatim: Tensor  # (tokens,) each token's `Verbatim`
     token_windows: Tensor  # (tokens,) each token's window
     window_segments: Tensor  # (windows,) each window's segment
     packing: Packing
     places: TokenPlaces
     long: list[bool]  # for each segment, whether it is too long for one window
+    log_probs: Tensor | None  # (tokens,) the translating model's lowest on each token; or 0
 
 
 class PairTokenizer:
-    def __init__(self, tokenizer: Tokenizer, max_tokens: int) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, tokenizer: Tokenizer, max_tokens: int, log_probs: bool = False) -> None:
+        self.tokenizer, self.reads_log_probs = tokenizer, log_probs
         # The tokenizer's own layout for a pair, as (side, control token, type id).
         example = tokenizer.encode("a", "a")
         layout = zip(example.sequence_ids, example.ids, example.type_ids, strict=True)
@@ -60,6 +66,8 @@ class PairTokenizer:
         owners: list[int] = []
         found = TokenPlaces()
         long = []
+        verbatim: list[int] = []
+        log_probs: list[float] = []
         for number, segment in enumerate(segments):
             pair = encodings[2 * number : 2 * number + 2]
             first = len(sides)
@@ -86,6 +94,16 @@ class PairTokenizer:
             found.source_words += _word_tokens(
                 segment.source_words, pair[SOURCE], places[SOURCE] or [first]
             )
+            verbatim += [Verbatim.NEITHER] * (len(sides) - first)
+            for side in (SOURCE, TRANSLATION):
+                marks = verbatim_spans(texts[2 * number + side], texts[2 * number + 1 - side])
+                for token, kind in _on_tokens(list(marks), pair[side], places[side]):
+                    verbatim[token] = kind
+            if self.reads_log_probs:
+                log_probs += [0.0] * (len(sides) - first)
+                pieces = located_log_probs(segment)
+                for token, value in _on_tokens(pieces, pair[TRANSLATION], places[TRANSLATION]):
+                    log_probs[token] = min(log_probs[token], value)
 
         def tensor(values: Sequence[object]) -> Tensor:
             return torch.tensor(values, dtype=torch.long, device=device)
@@ -96,11 +114,13 @@ class PairTokenizer:
             ids=tensor([token for window in windows for token in window]),
             type_ids=tensor(type_ids),
             sides=tensor(sides),
+            verbatim=tensor(verbatim),
             token_windows=torch.repeat_interleave(tensor(lengths)),
             window_segments=tensor(owners),
             packing=Packing.of(lengths, device),
             places=found,
             long=long,
+            log_probs=torch.tensor(log_probs, device=device) if self.reads_log_probs else None,
         )
 
     def _windows(self, segment: Segment, pair: Sequence[Encoding]) -> list[Window]:
@@ -149,6 +169,15 @@ def _sentence_breaks(text: str, encoding: Encoding) -> list[int]:
     """The tokens that start a sentence."""
     ends = [end for _, end in encoding.offsets]
     return sorted({bisect_right(ends, match.end()) for match in _SENTENCE_END.finditer(text)})
+
+
+def _on_tokens(
+    values: Sequence[tuple[Span, T]], encoding: Encoding, places: list[int]
+) -> Iterator[tuple[int, T]]:
+    """Each span's value, with each of the tokens that overlap the span."""
+    covered = _word_tokens([span for span, _ in values], encoding, places)
+    for tokens, (_, value) in zip(covered, values, strict=True):
+        yield from ((token, value) for token in tokens)
 
 
 def _word_tokens(words: Sequence[Span], encoding: Encoding, places: list[int]) -> list[list[int]]:

@@ -12,6 +12,7 @@ from qe.errors import InputError
 from qe.networks.encoder import Encoder
 from qe.networks.heads import FirstTokenHead, PooledHead, group_means
 from qe.networks.linear import AdaptableLinear
+from qe.networks.memory import in_parts
 from qe.networks.network import Network, Outputs
 from qe.networks.output_layers import OutputLayers
 from qe.networks.pairs import PairBatch, PairTokenizer
@@ -40,6 +41,7 @@ class Regressor(Network):
         head_width: int = 256,
         head_dropout: float = 0.2,
         encoder_dropout: float | None = None,
+        token_log_probs: bool = False,
     ) -> None:
         super().__init__(
             outputs,
@@ -52,10 +54,15 @@ class Regressor(Network):
             head_width=head_width,
             head_dropout=head_dropout,
             encoder_dropout=encoder_dropout,
+            token_log_probs=token_log_probs,
         )
+        if token_log_probs and head != "pooled":
+            raise InputError("Only the pooled head reads token_log_probs. Set head to pooled.")
         self.pretrained = encoder
         self.encoder = Encoder(encoder, layers, encoder_dropout)
-        self.tokenizer = PairTokenizer(plain_text_tokenizer(encoder), self.encoder.max_tokens)
+        self.tokenizer = PairTokenizer(
+            plain_text_tokenizer(encoder), self.encoder.max_tokens, token_log_probs
+        )
         depth = len(self.encoder.layers)
         if not all(0 <= layer <= depth for layer in (frozen_layers or 0, *mixed_layers)):
             raise InputError(
@@ -75,7 +82,9 @@ class Regressor(Network):
         self.head = (
             FirstTokenHead(hidden, head_dropout)
             if head == "first_token"
-            else PooledHead(hidden, len(self.mixed_layers), features, head_width, head_dropout)
+            else PooledHead(
+                hidden, len(self.mixed_layers), features, token_log_probs, head_width, head_dropout
+            )
         )
         self.output = OutputLayers(outputs, self.head.vector_size + features, self.head.token_size)
 
@@ -87,6 +96,16 @@ class Regressor(Network):
         for module in top.modules():
             if adapter_rank and isinstance(module, AdaptableLinear):
                 module.add_adapter(adapter_rank)
+
+    def with_inputs(self, features: int, token_log_probs: bool) -> Self:
+        """A copy of a text-only regressor that reads these too, with weights of zero."""
+        inputs = {"features": features, "token_log_probs": token_log_probs}
+        wider = type(self)(**{**self.settings, **inputs}, encoder=self.pretrained)
+        state = {name: torch.zeros_like(value) for name, value in wider.trained_state().items()}
+        for name, value in self.trained_state().items():
+            state[name][..., : value.shape[-1]] = value
+        wider.load_trained_state(state)
+        return wider
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -129,9 +148,15 @@ class Regressor(Network):
     @torch.no_grad()
     def observe(self, segments: Sequence[Segment]) -> None:
         if isinstance(self.head, PooledHead):
-            parts = [segments[start : start + 16] for start in range(0, len(segments), 16)]
             device = self.head.mean.device
-            states = [self._mixed_states(self.tokenizer(part, device)) for part in parts]
+            states = [
+                found
+                for start in range(0, len(segments), 16)
+                for found in in_parts(
+                    lambda rows: self._mixed_states(self.tokenizer(rows, device)),
+                    segments[start : start + 16],
+                )
+            ]
             self.head.standardise_like([torch.cat(layer) for layer in zip(*states, strict=True)])
 
     def prepare_for_scoring(self, dtype: torch.dtype) -> None:

@@ -3,13 +3,15 @@
 import argparse
 import json
 import os
-from collections.abc import Mapping
+import pydoc
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import yaml
 
 from qe.errors import InputError
+from qe.training.predictor import PredictorModule
 from qe.training.recipes import find_config, run_name
 from qe.training.runs import Run
 
@@ -55,14 +57,14 @@ class Arguments:
             saved = run.saved_config()
         used = saved.get("recipes", [])
         configs = [config for config in configs if config not in used]
-        classes = [_model_class(config) for config in (saved, *contents)]
-        pretrains = any("PredictorModule" in name for name in [*classes, *rest])
+        pretrains = _is_predictor([saved, *contents], rest if command == "fit" else [])
         has_scorer = not pretrains and not (run and run.last.exists() and not run.model.exists())
         uses_folder = command != "fit" and has_scorer
         if command != "fit":
             saved.pop("patience", None)
-        if uses_folder and saved:  # The user's own config, not the folder, names the module.
+        if uses_folder and saved:  # The user's own config, not the folder, vouches for it.
             saved["network_module"] = saved.pop("model")["class_path"].rpartition(".")[0]
+            saved["trust_paths"] = True
             saved["trainer"] = {"accelerator": saved["trainer"]["accelerator"]}
         lightning = [f"--config={json.dumps(saved)}"] if saved else []
         lightning += [f"--config={find_config(config)}" for config in configs]
@@ -89,9 +91,14 @@ class Arguments:
             )
 
 
-def _model_class(config: Mapping[str, Any]) -> str:
-    model = config.get("model") or ""
-    return model.get("class_path", "") if isinstance(model, dict) else str(model)
+def _is_predictor(configs: Sequence[Mapping[str, Any]], flags: list[str]) -> bool:
+    """Whether the last class that is named as the model is a `PredictorModule`."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--model", "--model.class_path", nargs="?")
+    models = [*(config.get("model") for config in configs), parser.parse_known_args(flags)[0].model]
+    names = [model.get("class_path") if isinstance(model, dict) else model for model in models]
+    module = pydoc.locate(next((str(name) for name in reversed(names) if name), ""))
+    return isinstance(module, type) and issubclass(module, PredictorModule)
 
 
 def _settings(config: Mapping[str, Any]) -> dict[str, Any]:

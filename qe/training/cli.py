@@ -121,6 +121,7 @@ class QeCLI(LightningCLI):
             return
         add("--precision", type=Literal["auto", "fp32", "bf16"], default="auto")
         add("--network_module", type=str | None, help="The module of a network that isn't ours.")
+        add("--trust_paths", type=bool, default=False, help="As for `qe score`.")
         if self.command == "predict":
             add("--output", type=str | None, help="As for `qe score`.")
             add("--format", type=str | None, help="As for `qe score`.")
@@ -133,7 +134,7 @@ class QeCLI(LightningCLI):
             logging.getLogger("qe").setLevel(logging.WARNING)
         self.config.recipes = self.arguments.recipes
         self.config.name = self.config.name or self.arguments.name
-        self.resolved = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        self.resolved = yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
         self.resolved.pop("resume", None)
         if self.command == "fit":
             self.arguments.check_fit(self.run, self.resolved)
@@ -214,9 +215,10 @@ class QeCLI(LightningCLI):
 
     def _score(self, **options: Any) -> ScoringModule:
         model = self.config.model or (self.run.model if self.config.name else "base")
-        module = ScoringModule(
-            locate_model(model), self.datamodule, self.config.precision, self.config.network_module
-        )
+        loading = {
+            name: self.config[name] for name in ("precision", "network_module", "trust_paths")
+        }
+        module = ScoringModule(locate_model(model), self.datamodule, **loading)
         with redirect_stdout(sys.stderr):
             getattr(self.trainer, self.command)(module, datamodule=self.datamodule, **options)
         return module

@@ -33,7 +33,7 @@ class SegmentData(NamedData):
         batch_size: Rows in a training batch, over all devices together.
         validation_share: The share of training sources held out if there is no validation data.
         rescale: A column onto whose scale each pair's training scores are mapped, as `raw_score`.
-        ruined_share: Training rows to add whose translation is a copy or another row's, as a share.
+        rewritten_share: Training rows to add, as a share: good ones ruined or harmlessly reworded.
         columns: Columns that are called otherwise: source=English,translation=3.
         encoding: The encoding of text files.
         quoting: Whether quotes in a TSV file are text (none) or wrap cells (spreadsheet).
@@ -51,22 +51,24 @@ class SegmentData(NamedData):
         batch_size: int = 16,
         validation_share: float = 0.15,
         rescale: str | None = None,
-        ruined_share: float = 0.0,
+        rewritten_share: float = 0.0,
         columns: str | None = None,
         encoding: str = "utf-8",
         quoting: Literal["auto", "none", "spreadsheet"] = "auto",
         pretokenized: bool = False,
         pair: str | None = None,
     ) -> None:
-        if batch_size < 1 or not 0 < validation_share < 1 or not 0 <= ruined_share <= 1:
+        if batch_size < 1 or not 0 < validation_share < 1 or not 0 <= rewritten_share <= 1:
             raise InputError("--data.batch_size must be 1 or more, and each share from 0 to 1.")
         given = {"train": train, "validation": validation, "test": test, "predict": predict}
         super().__init__(given, ReadOptions(columns, encoding, quoting, pretokenized, pair))
         self.feature_paths = as_list(features)
         self.batch_size, self.validation_share = batch_size, validation_share
-        self.rescale, self.ruined_share = rescale, ruined_share
+        self.rescale, self.rewritten_share = rescale, rewritten_share
         self.feature_columns: tuple[str, ...] = ()
         """The columns to join. The model sets them before it asks for a split."""
+        self.validation_scores: list[float | None] = []
+        """The validation rows' scores on the training rows' scale, once that split is read."""
         self._splits: dict[str, SegmentSet] = {}
 
     @cached_property
@@ -94,12 +96,17 @@ class SegmentData(NamedData):
             chosen = _some_sources(segments, self.validation_share)
             segments = [s for s in segments if (s.source in chosen) == (split == "validation")]
         segments = [label_from_post_edit(segment) for segment in segments]
+        if split == "validation":
+            self.validation_scores = [
+                augmentation.on_scale(s, self.rescale) if self.rescale else s.score
+                for s in segments
+            ]
         if split == "train" and self.rescale:
             segments = augmentation.rescale(segments, self.rescale)
-        if split == "train" and self.ruined_share:
+        if split == "train" and self.rewritten_share:
             if self.feature_columns:
-                raise InputError("Ruined rows have no features. Set --data.ruined_share 0.")
-            segments += augmentation.ruined(segments, self.ruined_share)
+                raise InputError("Rewritten rows have no features. Set --data.rewritten_share 0.")
+            segments += augmentation.rewritten(segments, self.rewritten_share)
         return segments
 
     def _loader(self, split: str, batch_size: int, seed: int | None = None) -> DataLoader[Batch]:

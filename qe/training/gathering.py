@@ -11,6 +11,8 @@ from torchmetrics.utilities import dim_zero_cat
 from qe.data.segments import OUTPUTS
 from qe.inference.predictions import Prediction
 
+_NAMES = (*OUTPUTS, "interval", "vector")
+
 
 class GatheredPredictions(Metric):
     """Computes the predictions of all processes, by their rows' positions.
@@ -31,7 +33,7 @@ class GatheredPredictions(Metric):
         keys, numbers = [], list[float]()
         for position, prediction in zip(positions, predictions, strict=True):
             for name, values in prediction.values.items():
-                keys.append((position, OUTPUTS.index(name), len(values)))
+                keys.append((position, _NAMES.index(name), len(values)))
                 numbers += values
         self.keys.append(torch.tensor(keys, dtype=torch.long, device=self.device).view(-1, 3))
         self.numbers.append(torch.tensor(numbers, dtype=torch.float32, device=self.device))
@@ -40,6 +42,6 @@ class GatheredPredictions(Metric):
         numbers, start = dim_zero_cat(self.numbers).tolist(), 0
         rows: dict[int, dict[str, list[float]]] = defaultdict(dict)
         for position, output, count in dim_zero_cat(self.keys).tolist():
-            rows[position][OUTPUTS[output]] = numbers[start : start + count]
+            rows[position][_NAMES[output]] = numbers[start : start + count]
             start += count
         return {position: Prediction(rows[position]) for position in sorted(rows)}

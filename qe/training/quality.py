@@ -1,22 +1,25 @@
 """Training any network that estimates quality, from whichever labels its rows have."""
 
+import logging
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from qe.data.segments import OUTPUTS, TAG_OUTPUTS, Segment
 from qe.errors import InputError
 from qe.evaluation.results import headline
-from qe.evaluation.thresholds import best_threshold
 from qe.inference.calibration import FEATURE_TRIM, Calibration, Scale
-from qe.inference.predictions import decode
+from qe.inference.predictions import Prediction, decode
+from qe.networks.memory import in_parts, is_out_of_memory
 from qe.networks.network import Network, Outputs
 from qe.training.assessment import Assessment
+from qe.training.calibrating import calibrated
 from qe.training.data import SegmentData
 from qe.training.gathering import GatheredPredictions
 from qe.training.losses import losses_of
@@ -25,6 +28,9 @@ from qe.training.segment_set import Batch
 
 LOSS_WEIGHTS = {"score": 1.0, "hter": 0.5, "words": 1.0, "gaps": 1.0, "source_words": 0.5}
 _SAMPLE_ROWS = 256
+_INTERVAL_ROWS = 10_000  # The most validation rows whose sentence vectors are held.
+
+log = logging.getLogger(__name__)
 
 
 class QualityModule(NetworkModule):
@@ -55,6 +61,7 @@ class QualityModule(NetworkModule):
                 f"loss_weights names {min(unknown)}. Choose from {', '.join(OUTPUTS)}."
             )
         self.bad_weight = bad_weight
+        self._parts = 1
         self.gathered = GatheredPredictions()
         self.assessment: Assessment | None = None
         """The latest validation's."""
@@ -74,10 +81,7 @@ class QualityModule(NetworkModule):
         self.calibration = Calibration(
             primary=self.primary_output(outputs),
             score=score_scale(train) if "score" in outputs else Scale(),
-            features={
-                name: Scale.of([segment.features[place] for segment in train], FEATURE_TRIM)
-                for place, name in enumerate(columns)
-            },
+            features=feature_scales(train, columns),
             provenance=provenance,
         )
         self.network = self.build_network(outputs, len(columns))
@@ -134,19 +138,50 @@ class QualityModule(NetworkModule):
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         unlabelled = Segment("a", "a", features=(0.0,) * len(self.calibration.features))
         segments = batch.segments or [unlabelled]  # Every process must take part in every step.
-        outputs = self(segments)
         names = self.network.outputs
-        scale = self.calibration.score
-        losses = [losses_of(name, outputs, segments, scale, self.bad_weight) for name in names]
-        means = self.batch_means(losses)
+        means = self.batch_means(self._losses_within_memory(segments))
         loss = (means * means.new_tensor([self.loss_weights.get(name, 0) for name in names])).sum()
         self.log("train/loss", loss, prog_bar=True, batch_size=1, sync_dist=True)
         return loss
 
+    def _losses_within_memory(self, segments: Sequence[Segment]) -> Sequence[Tensor]:
+        """Each output's losses. Once a batch hasn't fitted, batches are taken in parts, whose
+        activations are dropped and then computed again for the backward pass, a part at a time."""
+
+        def losses(rows: Sequence[Segment]) -> list[Tensor]:
+            outputs, scale = self(rows), self.calibration.score
+            names = self.network.outputs
+            return [losses_of(name, outputs, rows, scale, self.bad_weight) for name in names]
+
+        if self._parts == 1:
+            try:
+                return losses(segments)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            self._parts = _parts_that_fit(losses, segments)
+            log.info(f"A batch doesn't fit in memory, so each is now taken in {self._parts} parts.")
+        size = math.ceil(len(segments) / self._parts)
+        parts = [segments[start : start + size] for start in range(0, len(segments), size)]
+        found = [checkpoint(losses, part, use_reentrant=False) for part in parts]
+        return [torch.cat(each) for each in zip(*found, strict=True)]
+
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        segments = batch.segments
-        predictions = decode(self(segments), segments, self.calibration.score) if segments else []
-        self.gathered.update(batch.positions, predictions)
+        step = math.ceil(len(self.data.split("validation")) / _INTERVAL_ROWS)
+        uncalibrated = replace(self.calibration, intervals=None)
+
+        def predict(rows: Sequence[tuple[int, Segment]]) -> list[Prediction]:
+            segments = [segment for _, segment in rows]
+            outputs = self(segments)
+            found = zip(rows, decode(outputs, segments, uncalibrated), outputs.vector, strict=True)
+            return [
+                own if position % step else Prediction({**own.values, "vector": vector.tolist()})
+                for (position, _), own, vector in found
+            ]
+
+        rows = list(zip(*batch, strict=True))
+        parts = in_parts(predict, rows) if rows else []
+        self.gathered.update(batch.positions, [each for part in parts for each in part])
 
     def on_validation_epoch_end(self) -> None:
         gathered = self.gathered.compute()
@@ -155,13 +190,12 @@ class QualityModule(NetworkModule):
         predictions = list(gathered.values())
         self.assessment, objective = None, math.nan
         if all(math.isfinite(sum(v)) for p in predictions for v in p.values.values()):
-            thresholds = dict(self.calibration.thresholds)
-            for name in (name for name in self.network.outputs if name in TAG_OUTPUTS):
-                p_bad = [prediction.values[name] for prediction in predictions]
-                thresholds[name] = best_threshold(name, segments, p_bad) or thresholds.get(
-                    name, 0.5
-                )
-            self.calibration = replace(self.calibration, thresholds=thresholds)
+            scores = [self.data.validation_scores[position] for position in gathered]
+            self.calibration = calibrated(self.calibration, segments, predictions, scores)
+            predictions = [
+                Prediction({name: p.values[name] for name in self.network.outputs})
+                for p in predictions
+            ]
             self.assessment = Assessment.of(segments, predictions, self.calibration, resamples=0)
             metrics = self.assessment.result.flat("val")
             objective = metrics.get(
@@ -169,6 +203,20 @@ class QualityModule(NetworkModule):
             )
             self.log_dict(metrics)  # Every process has the same values.
         self.log(OBJECTIVE, objective, prog_bar=True)
+
+
+def _parts_that_fit(
+    losses: Callable[[Sequence[Segment]], list[Tensor]], segments: Sequence[Segment]
+) -> int:
+    """Twice as many as the forward pass needs, to leave room for gradients and for longer rows."""
+    return 2 * len(in_parts(lambda rows: len(losses(rows)), segments))
+
+
+def feature_scales(segments: Sequence[Segment], columns: Sequence[str]) -> dict[str, Scale]:
+    return {
+        name: Scale.of([segment.features[place] for segment in segments], FEATURE_TRIM)
+        for place, name in enumerate(columns)
+    }
 
 
 def score_scale(segments: Sequence[Segment]) -> Scale:

@@ -15,7 +15,7 @@ from qe.networks.network import Network
 from qe.networks.pretrained import Pretrained
 from qe.networks.regressor import Regressor
 from qe.training.network_module import training_dtype
-from qe.training.quality import QualityModule, score_scale
+from qe.training.quality import QualityModule, feature_scales, score_scale
 from qe.training.trunk_cache import TrunkCache
 
 
@@ -25,16 +25,23 @@ class _EncoderModule(QualityModule):
     Args:
         encoder_learning_rate: The peak rate of the encoder's trained layers or adapters. By
             default, learning_rate.
+        token_log_probs: Give the head each of the translating model's log-probabilities, on its
+            token. The rows then need `log_probs` and `pieces`.
         cache_gigabytes: The most disk that frozen layers' states may take, for all runs together.
     """
 
     network: Regressor
 
     def __init__(
-        self, encoder_learning_rate: float | None = None, cache_gigabytes: float = 40, **kwargs: Any
+        self,
+        encoder_learning_rate: float | None = None,
+        token_log_probs: bool = False,
+        cache_gigabytes: float = 40,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.encoder_learning_rate, self.cache_gigabytes = encoder_learning_rate, cache_gigabytes
+        self.token_log_probs = token_log_probs
         self._cache: TrunkCache | None = None
 
     def prepare_data(self) -> None:
@@ -99,6 +106,7 @@ class RegressorModule(_EncoderModule):
             "head_width": head_width,
             "head_dropout": head_dropout,
             "encoder_dropout": encoder_dropout,
+            "token_log_probs": self.token_log_probs,
         }
 
     def build_network(self, outputs: Sequence[str], features: int) -> Network:
@@ -108,6 +116,8 @@ class RegressorModule(_EncoderModule):
 
 class AdaptModule(_EncoderModule):
     """A trained regressor, tuned further on the user's labels and moved onto their scale.
+
+    One that reads text alone can be given features too.
 
     Args:
         start: A ready model's name, or a regressor's model folder.
@@ -125,12 +135,18 @@ class AdaptModule(_EncoderModule):
         network, calibration = load_model(folder)
         if not isinstance(network, Regressor):
             raise InputError(f"{self.start} is not a regressor. Give --model.start one that is.")
-        if self.wanted_features or (self.data.tables and not calibration.features):
-            raise InputError(
-                f"An adapted model reads the features that {self.start} does, and no others. "
-                "To choose features, train with regressor/cpu."
-            )
-        _, provenance = self.choose_features(list(calibration.features))
+        if calibration.features or network.settings["token_log_probs"]:
+            unread = self.data.tables and not calibration.features
+            if self.wanted_features or self.token_log_probs or unread:
+                raise InputError(
+                    f"{self.start} has its features already, and goes on reading those. To choose "
+                    "others, start from a model that reads text alone."
+                )
+            columns, provenance = self.choose_features(list(calibration.features))
+        else:
+            columns, provenance = self.choose_features(self.wanted_features)
+            if columns or self.token_log_probs:
+                network = network.with_inputs(len(columns), self.token_log_probs)
         for group, made in calibration.provenance.items():
             if difference := differences(provenance.get(group, {}), made):
                 raise InputError(f"{group} was made otherwise for {self.start}: {difference}.")
@@ -142,6 +158,8 @@ class AdaptModule(_EncoderModule):
             calibration,
             primary=self.primary_output(outputs),
             score=scale.onto(score_scale(train)) if "score" in outputs else scale,
+            features=calibration.features or feature_scales(train, columns),
+            provenance=calibration.provenance or provenance,
         )
         self.network = network
 

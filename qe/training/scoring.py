@@ -23,21 +23,15 @@ class ScoringModule(LightningModule):
     assessment: Assessment
     """The result of `validate` or `test`, on the first process."""
 
-    def __init__(
-        self, folder: Path, data: SegmentData, precision: str, network_module: str | None
-    ) -> None:
+    def __init__(self, folder: Path, data: SegmentData, **options: Any) -> None:
+        """The options are those of `qe.load`."""
         super().__init__()
-        self.folder, self.data = folder, data
-        self.scoring_precision, self.network_module = precision, network_module
+        self.folder, self.data, self.options = folder, data, options
         self.gathered = GatheredPredictions()
 
     def setup(self, stage: str) -> None:
-        self.scorer = Scorer.load(
-            self.folder,
-            device=str(self.trainer.strategy.root_device),
-            precision=self.scoring_precision,
-            network_module=self.network_module,
-        )
+        device = str(self.trainer.strategy.root_device)
+        self.scorer = Scorer.load(self.folder, device=device, **self.options)
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
         self.gathered.update(batch.positions, self.scorer.predict(batch.segments, self.data.tables))

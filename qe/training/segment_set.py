@@ -13,6 +13,7 @@ from qe.networks.batching import length_of
 _SPANS = List(List(Value("int32")))
 _COLUMNS = {
     **dict.fromkeys(("source", "translation", "id", "pair", "system", "origin"), Value("string")),
+    "pieces": Value("string"),
     **dict.fromkeys(("score", "hter"), Value("float64")),
     **dict.fromkeys(("tags", "gap_tags", "source_tags"), List(Value("bool"))),
     **dict.fromkeys(("tokens", "source_tokens"), _SPANS),

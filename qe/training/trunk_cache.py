@@ -3,12 +3,13 @@
 import hashlib
 import logging
 import math
+import random
 import shutil
 import sqlite3
 import time
 from array import array
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -18,10 +19,12 @@ from qe.data.segments import Segment
 from qe.data.storage import cache_folder
 from qe.networks.batching import batches_by_length
 from qe.networks.hardware import autocast
+from qe.networks.memory import in_parts
 from qe.networks.pairs import PairBatch
 from qe.networks.regressor import Regressor
 
 GIGABYTE = 10**9
+_KEPT_FREE = 2 * GIGABYTE  # Checkpoints need room too.
 _VERSION = 1  # Of the stored states. Raising it starts new caches; the budget evicts the old.
 
 log = logging.getLogger(__name__)
@@ -41,16 +44,16 @@ class TrunkCache:
         identity = (_VERSION, network.pretrained.fingerprint, network.trunk_layers, str(dtype))
         name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
         self.path = cache_folder("trunk") / f"{name}.sqlite"
-        self.database = sqlite3.connect(self.path, timeout=600)
-        self.database.execute("PRAGMA page_size = 16384")
-        self.database.execute("CREATE TABLE IF NOT EXISTS states (key BLOB UNIQUE, states BLOB)")
+        with self._writing():
+            self.database = sqlite3.connect(self.path, timeout=600)
+            self.database.execute("PRAGMA page_size = 16384")
+            self.database.execute(
+                "CREATE TABLE IF NOT EXISTS states (key BLOB UNIQUE, states BLOB)"
+            )
         self.path.touch()  # The least recently used files are the first to go.
 
     def __call__(self, batch: PairBatch) -> Tensor:
-        query = "SELECT states FROM states WHERE key = ?"
-        found = [self.database.execute(query, [_key(ids)]).fetchone() for ids in batch.windows]
-        if all(found):
-            joined = bytearray().join(states for (states,) in found)
+        if joined := self._stored(batch):
             stored = torch.frombuffer(joined, dtype=self.stored_dtype).to(batch.ids.device)
         else:
             stored = self._compute(batch)
@@ -63,7 +66,8 @@ class TrunkCache:
         if not missing:
             return
         per_token = len(self.network.trunk_layers) * self.network.encoder.hidden
-        needed = tokens * per_token * self.stored_dtype.itemsize
+        token_bytes = per_token * self.stored_dtype.itemsize
+        needed = tokens * token_bytes
         room = self._make_room(needed)
         if room < needed:
             log.info(
@@ -72,23 +76,36 @@ class TrunkCache:
                 "--model.cache_gigabytes sets the budget, and QE_CACHE_DIR the place."
             )
         batches = list(batches_by_length(missing, device.type))
-        stored = 0
+        random.Random().shuffle(batches)  # Runs that fill one cache at once then share the work.
+        start, done = time.perf_counter(), 0
+
+        def store(positions: Sequence[int]) -> int:
+            batch = self.network.tokenizer([missing[n] for n in positions], device)
+            if (done + len(batch.ids)) * token_bytes <= room and self._stored(batch) is None:
+                self._store(batch)
+            return len(batch.ids)
+
         with tqdm(total=tokens, desc="Caching", unit=" tokens", disable=None, leave=False) as bar:
             for number, positions in enumerate(batches):
-                batch = self.network.tokenizer([missing[n] for n in positions], device)
-                stored += len(batch.ids) * per_token * self.stored_dtype.itemsize
-                if stored > room:
+                if done * token_bytes > room or not self.path.exists():  # Another run may evict it.
                     break
-                start = time.perf_counter()
-                self._store(batch)
+                count = sum(in_parts(store, positions))
+                done += count
+                bar.update(count)
                 if number == min(1, len(batches) - 1):  # The first batch also reads the weights.
-                    minutes = (time.perf_counter() - start) * tokens / len(batch.ids) / 60
+                    minutes = (time.perf_counter() - start) * tokens / count / 60
                     log.info(
                         f"Caching the frozen layers for {len(missing):,} rows: "
                         f"{tqdm.format_sizeof(min(needed, room), 'B')} in {self.path.parent}, "
                         f"about {math.ceil(minutes * min(1, room / needed))} min."
                     )
-                bar.update(len(batch.ids))
+                start = time.perf_counter()
+
+    def _stored(self, batch: PairBatch) -> bytearray | None:
+        """The batch's states end to end, if all of them are stored."""
+        query = "SELECT states FROM states WHERE key = ?"
+        found = [self.database.execute(query, [_key(ids)]).fetchone() for ids in batch.windows]
+        return bytearray().join(states for (states,) in found) if all(found) else None
 
     def _missing(self, segments: Sequence[Segment]) -> tuple[list[Segment], int]:
         """The segments that aren't wholly stored, once each, and their number of tokens."""
@@ -108,14 +125,14 @@ class TrunkCache:
 
     def _make_room(self, needed: int) -> float:
         """Evict other files, oldest first, until `needed` bytes fit; return the bytes that do."""
-        others = [path for path in self.path.parent.glob("*.sqlite") if path != self.path]
-        others.sort(key=lambda path: -path.stat().st_mtime)
-        while others and _size([self.path, *others]) + needed > self.budget:
-            others.pop().unlink()
-        spare = (
-            shutil.disk_usage(self.path.parent).free - 2 * GIGABYTE
-        )  # Checkpoints need room too.
-        return max(0, min(self.budget - _size([self.path, *others]), spare))
+        files = {path: path.stat() for path in self.path.parent.glob("*.sqlite")}
+        used = sum(found.st_size for found in files.values())
+        for path in sorted(files.keys() - {self.path}, key=lambda path: files[path].st_mtime):
+            if used + needed > self.budget:
+                path.unlink(missing_ok=True)
+                used -= files[path].st_size
+        free = shutil.disk_usage(self.path.parent).free
+        return max(0, min(self.budget - used, free - _KEPT_FREE))
 
     def _store(self, batch: PairBatch) -> None:
         states = self._compute(batch).cpu().split([len(ids) for ids in batch.windows])
@@ -123,11 +140,18 @@ class TrunkCache:
             (_key(ids), window.numpy().tobytes())
             for ids, window in zip(batch.windows, states, strict=True)
         ]
+        with self._writing(), self.database:
+            self.database.executemany("INSERT OR IGNORE INTO states VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            with self.database:
-                self.database.executemany("INSERT OR IGNORE INTO states VALUES (?, ?)", rows)
+            yield
         except sqlite3.OperationalError as error:
-            raise OSError(f"{self.path}: {error}. Free some space, or set QE_CACHE_DIR.") from None
+            if error.sqlite_errorname != "SQLITE_READONLY_DBMOVED":  # Evicted by another run.
+                raise OSError(
+                    f"{self.path}: {error}. Free some space, or set QE_CACHE_DIR."
+                ) from None
 
     @torch.no_grad()
     def _compute(self, batch: PairBatch) -> Tensor:
@@ -138,7 +162,3 @@ class TrunkCache:
 
 def _key(ids: Sequence[int]) -> bytes:
     return hashlib.blake2b(array("i", ids), digest_size=16).digest()
-
-
-def _size(paths: Sequence[Path]) -> int:
-    return sum(path.stat().st_size for path in paths)

@@ -104,3 +104,27 @@ def test_predictions_that_do_not_match_are_refused(cli, tmp_path, predictions, m
     finished = cli("evaluate", "gold.tsv", "a.tsv")
     assert finished.status == 2
     assert message in finished.err
+
+
+def test_coverage_and_calibration_worked_out_on_paper(cli, tmp_path):
+    header = "source\ttranslation\tscore\ttags"
+    (tmp_path / "g.tsv").write_text(f"{header}\ns\ta b\t50\tOK BAD\ns\tc d\t90\tOK OK\n")
+    (tmp_path / "p.tsv").write_text(
+        f"{header}\tp_bad\tscore_low\tscore_high\n"
+        "s\ta b\t55\tOK BAD\t0.15 0.85\t40\t70\n"
+        "s\tc d\t70\tOK BAD\t0.15 0.85\t65\t75\n"
+    )
+    (found,) = cli("evaluate", "g.tsv", "p.tsv", "--json").rows
+    assert (found["score"]["coverage"], found["score"]["width"]) == (0.5, 20)
+    assert found["words"]["ece"] == pytest.approx((0.15 + 0.35) / 2)
+
+
+def test_the_interval_of_very_many_rows_is_as_wide_as_theory_says(cli, tmp_path):
+    rng, count = random.Random(0), 60_000
+    gold = [rng.gauss(0, 1) for _ in range(count)]
+    (tmp_path / "g.tsv").write_text("src\tmt\tscore\n" + "".join(f"s\tt\t{g}\n" for g in gold))
+    (tmp_path / "p.txt").write_text("".join(f"{g + rng.gauss(0, 1)}\n" for g in gold))
+    (found,) = cli("evaluate", "g.tsv", "p.txt", "--json", "--resamples", 300).rows
+    low, high = found["intervals"]["score"]["pearson"]
+    assert low < found["score"]["pearson"] < high
+    assert high - low == pytest.approx(2 * 1.96 * (1 - 0.5) / count**0.5, rel=0.2)

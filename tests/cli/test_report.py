@@ -9,7 +9,6 @@ import subprocess
 import pytest
 from scipy import stats
 
-from qe.evaluation import summary
 from qe.evaluation.risk import wilson
 from tests import toy
 
@@ -112,12 +111,11 @@ def browse(tmp_path):
     return browse
 
 
-def test_the_page_in_a_browser(cli, tmp_path, browse, monkeypatch):
-    monkeypatch.setattr(summary, "LISTED_ROWS", 500)
+def test_the_page_in_a_browser(cli, tmp_path, browse):
     markup = "</script><img src=x><!-- 😀 falsch"
     words = [{"start": 0, "end": 26, "tag": "OK"}, {"start": 27, "end": 33, "tag": "BAD"}]
     gaps = [{"tag": tag} for tag in ("OK", "OK", "BAD")]
-    rows = [{"score": 10 + n / 10, "translation": f"row {n}."} for n in range(600)]
+    rows = [{"score": 10 + n / 1000, "translation": f"row {n}."} for n in range(20_100)]
     rows.append({"score": 1, "translation": markup, "words": words, "gaps": gaps, "system": "<b>"})
     rows.append({"score": 2, "translation": "שלום, world", "flags": ["long"]})
     write(tmp_path / "a.jsonl", rows)
@@ -140,12 +138,14 @@ def test_the_page_in_a_browser(cli, tmp_path, browse, monkeypatch):
             injected: document.querySelectorAll("img, b").length,
         };
         more.click(); more.click();
+        found.listed = [count.value, rows.at(-1).translation[0]];
         return {...found, all: texts(), searched: set(search, "ROW 123."), worse: set(limit, 5),
                 flagged: set(flag, "long")};
         """,
     )
     assert found["first"][:3] == [markup, "שלום, world", "row 0."]
-    assert (len(found["first"]), len(found["all"]), found["all"][-1]) == (200, 500, "row 497.")
+    assert (len(found["first"]), len(found["all"]), found["all"][-1]) == (200, 600, "row 597.")
+    assert found["listed"] == ["20,000 rows.", "row 19997."]
     assert (found["marks"], found["direction"], found["injected"]) == (["falsch", ""], "rtl", 0)
     assert (found["searched"], len(found["worse"]), len(found["flagged"])) == (["row 123."], 2, 1)
 

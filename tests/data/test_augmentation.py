@@ -1,6 +1,6 @@
 import pytest
 
-from qe.data.augmentation import rescale, ruined
+from qe.data.augmentation import rescale, rewritten
 from qe.data.segments import Segment
 
 
@@ -10,17 +10,29 @@ def test_each_pair_is_mapped_onto_its_own_raw_scale():
     assert [row.score for row in rescale(rows, "raw")] == pytest.approx([20, 40, 70, 80, 90])
 
 
-def test_only_prose_is_copied_and_no_row_gets_its_own_translation():
-    prose = [
-        Segment(f"The cat sat on the old mat for {n} days", f"t{n}", score=50 + n)
-        for n in range(40)
+def rows_of(source, translation, count=40):
+    return [
+        Segment(source.format(n), translation.format(n), pair="en-de", score=50 + n, hter=0.0)
+        for n in range(count)
     ]
-    names = [Segment(f"Jane Doe, Vol. {n}", f"n{n}", score=90) for n in range(40)]
-    rows = ruined(prose + names, 1.0)
-    copies = [row for row in rows if row.translation == row.source]
-    assert copies
-    assert all(row.source.startswith("The cat") for row in copies)
-    assert not {(r.source, r.translation) for r in rows} & {
-        (r.source, r.translation) for r in prose + names
-    }
-    assert {(row.score, row.hter, all(row.tags)) for row in rows} == {(50, 1.0, True)}
+
+
+def test_only_prose_is_copied_as_an_error():
+    prose = rows_of("The cat sat on the old mat for {} days", "t{}")
+    names = rows_of("Jane Doe, Vol. {}", "Jane Doe, Vol. {}!")
+    copies = [row for row in rewritten(prose + names, 3.0) if row.translation == row.source]
+    labels = {(row.source.startswith("The cat"), row.hter, row.score > 80) for row in copies}
+    assert labels == {(True, 1.0, False), (False, 0.0, True)}
+
+
+def test_ruined_rows_score_below_the_good_rows_that_they_came_from():
+    rows = rows_of(
+        "We saw {} big ships near the coast.", "Wir sahen {} große Schiffe an der Küste."
+    )
+    before = {row.source: row.score for row in rows}
+    new = rewritten(rows, 2.0)
+    assert new == rewritten(rows, 2.0)
+    assert min(before[row.source] for row in new) == 70  # The better half.
+    for row in new:
+        is_ruined = any(row.tags or ()) or any(row.gap_tags or ())
+        assert row.score <= before[row.source] - 9 if is_ruined else row.score == before[row.source]

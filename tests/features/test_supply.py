@@ -21,7 +21,9 @@ def tables_of(*frames):
 
 def trained_on(tables):
     columns = tables.select(None)
-    return FeatureSupply(columns, tables.provenance(columns), device=torch.device("cpu"))
+    return FeatureSupply(
+        columns, tables.provenance(columns), device=torch.device("cpu"), trust_paths=True
+    )
 
 
 def test_it_computes_what_qe_features_did(features, data_file, tiny_nmt, tiny_mlm):
@@ -114,6 +116,8 @@ def test_a_trained_model_scores_alike_with_its_table_and_without(
     data = ["--data.train", sets[0], "--data.validation", sets[1], "--data.features", "own.parquet"]
     assert cli("fit", "--config", toy_recipe, *data, "--trainer.max_epochs", 1).status == 0
     score = ["score", sets[1], "--model", "checkpoints/toy/model"]
-    joined, computed = cli(*score, "--features", "own.parquet").rows, cli(*score).rows
+    assert "opens no file outside itself without --trust-paths" in cli(*score).err
+    joined = cli(*score, "--features", "own.parquet").rows
+    computed = cli(*score, "--trust-paths").rows
     assert [r["score"] for r in computed] == pytest.approx([r["score"] for r in joined], abs=0.5)
     assert "seed is 2 against 1" in cli(*score, "--features", "other.parquet").err

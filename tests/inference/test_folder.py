@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from safetensors.torch import load_file
 
 import qe
@@ -71,6 +72,26 @@ def test_a_folder_cannot_name_a_path_as_its_encoder(folder, tiny_encoder):
     encoder = {"name": str(tiny_encoder), "revision": None}
     edit(folder, lambda d: d["settings"].update(encoder=encoder))
     with pytest.raises(qe.InputError, match="not a hub model"):
+        qe.load(folder)
+
+
+@pytest.mark.parametrize("name", ["encoder", "encoder/tokenizer.json", "model.json"])
+def test_a_folder_cannot_link_to_what_is_outside_it(folder, tmp_path, name):
+    (folder / name).symlink_to((folder / name).rename(tmp_path / "outside"))
+    with pytest.raises(qe.InputError, match="is a link"):
+        qe.load(folder)
+
+
+def test_the_users_own_link_to_a_folder_is_followed(folder, tmp_path):
+    (tmp_path / "latest").symlink_to(folder)
+    assert qe.load(tmp_path / "latest").score(*PAIR) == qe.load(folder).score(*PAIR)
+
+
+def test_a_folder_cannot_have_a_pickle_loaded(folder):
+    weights = folder / "encoder" / "model.safetensors"
+    torch.save(load_file(weights), weights.with_name("pytorch_model.bin"))
+    weights.unlink()
+    with pytest.raises(qe.InputError, match=r"no encoder/model\.safetensors"):
         qe.load(folder)
 
 

@@ -1,4 +1,4 @@
-"""The ready model, on the real XLM-R base."""
+"""The ready models, on the real XLM-R."""
 
 import statistics
 
@@ -14,17 +14,47 @@ GOOD = "Die Kinder gingen am Fluss entlang zur Schule, weil der Bus Verspätung 
 UNRELATED = "Der Vertrag wurde im Jahr 1998 von beiden Regierungen unterzeichnet."
 
 
-@pytest.fixture(scope="module")
-def model():
-    return qe.load()
+@pytest.fixture(scope="module", params=["base", "large"])
+def model(request):
+    return qe.load(request.param)
 
 
 def scores(model, *pairs):
     return [estimate.score for estimate in model.score(*zip(*pairs, strict=True))]
 
 
-def test_it_is_small():
-    assert sum(path.stat().st_size for path in (READY_MODELS / "base").iterdir()) < 10_000_000
+@pytest.mark.parametrize("name", ["base", "large"])
+def test_it_is_small(name):
+    assert sum(path.stat().st_size for path in (READY_MODELS / name).iterdir()) < 15_000_000
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "wrong"),
+    [
+        ("1987", "1978", "1978"),
+        ("Bremen", "Hamburg", "Hamburg"),
+        ("an die", "an die an die an die an die", "die"),
+        ("Bremen.", "Bremen. Es regnete stark.", "regnete"),
+        (" 240 Bücher an die Bibliothek in Bremen", "", None),
+    ],
+)
+def test_a_gross_error_loses_points_and_its_word_is_suspected(model, old, new, wrong):
+    source = "In 1987, Maria Keller sold 240 books to the library in Bremen."
+    right = "Im Jahr 1987 verkaufte Maria Keller 240 Bücher an die Bibliothek in Bremen."
+    good, bad = model.score([source] * 2, [right, right.replace(old, new)])
+    assert good.interval[0] < good.score < good.interval[1] <= 100
+    assert bad.score <= good.score - 5
+    if wrong:
+        before = statistics.fmean(word.p_bad for word in good.words)
+        assert max(word.p_bad for word in bad.words if word.text == wrong) > 2 * before
+
+
+def test_a_language_that_was_never_a_target_is_not_wrong_in_itself(model):
+    french = (
+        "Les enfants sont allés à l'école à pied le long de la rivière car le bus était en retard."
+    )
+    russian = "Дети пошли в школу вдоль реки, потому что автобус опаздывал."
+    assert min(scores(model, (SOURCE, french), (SOURCE, russian), (GOOD, french))) > 65
 
 
 def test_it_prefers_the_samples_good_translations(model):
@@ -62,7 +92,9 @@ def test_accents_spacing_and_neighbours_make_no_difference(model):
     messy = "\u00a0" + GOOD.replace("ä", "a\u0308").replace(" ", "\u00a0", 1) + " "
     (alone,) = scores(model, (SOURCE, GOOD))
     assert scores(model, (f" {SOURCE}", messy)) == [alone]
-    assert scores(model, (SOURCE, GOOD), (SOURCE * 3, UNRELATED))[0] == pytest.approx(alone, abs=1)
+    assert scores(model, (SOURCE, GOOD), (SOURCE * 3, UNRELATED))[0] == pytest.approx(
+        alone, abs=0.3
+    )
 
 
 def test_it_beats_the_translating_models_own_confidence(model, mlqe_pe):

@@ -62,6 +62,13 @@ def test_an_empty_translation_gets_the_worst_score(model):
     assert (empty.hter, empty.flags, empty.gaps[0].tag) == (1, ("empty_translation",), "BAD")
 
 
+def test_copied_code_gets_the_best_score_but_not_with_words_round_it(model):
+    code = ["https://example.org/a", "a@example.org", "x = get_name(id) + 1;", "/usr/bin", "C:\\a"]
+    words = ["see https://example.org/a", "file(s)", "and/or"]
+    found = model.score(code + words, code + words)
+    assert [e.source for e in found if (e.score, e.hter) == (100, 0)] == code
+
+
 @pytest.mark.parametrize(
     ("sources", "translations", "message"),
     [

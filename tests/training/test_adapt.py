@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,32 @@ def test_thresholds_are_refitted_and_the_primary_output_follows_the_labels(adapt
     assert after["thresholds"]["words"] != before["thresholds"]["words"]
     assert after["thresholds"]["gaps"] == before["thresholds"]["gaps"]
     assert after["score"] == before["score"]
+
+
+def with_log_probs(count, seed):
+    """Correct-looking rows, in which only the translating model's doubt shows the bad words."""
+    rng, rows = random.Random(seed), toy.rows(count, seed)
+    for row in rows:
+        words = [toy.LEXICON[word] for word in row["source"].split()]
+        values = [-3 if tag == "BAD" else -rng.random() / 5 for tag in row["tags"].split()]
+        row["translation"] = " ".join(words)
+        row["pieces"] = " ".join(f"{word[:2]}@@ {word[2:]}" for word in words)
+        row["log_probs"] = " ".join(f"-0.1 {value}" for value in values) + " -0.2"
+    return rows
+
+
+def test_a_text_model_learns_to_read_log_probs_token_by_token(adapt, cli, tmp_path):
+    train, validation = with_log_probs(200, 1), with_log_probs(80, 2)
+    toy.write_tsv(tmp_path / "all.tsv", train + validation)
+    assert cli("features", "all.tsv", "--groups", "p_step", "--output", "f.parquet").status == 0
+    options = ["--model.token_log_probs", "true", "--data.features", "f.parquet"]
+    found = adapt(train, validation, *options, "--model.learning_rate", 0.01)
+    assert found["words"]["mcc"] > 0.9 < found["score"]["pearson"]
+
+    model = qe.load("checkpoints/adapt")
+    texts = ["the cat"] * 2, ["die Katze"] * 2
+    log_probs = [[-0.1, -0.1, -3], [-3, -0.1, -0.1]]
+    estimates = model.score(*texts, log_probs=log_probs, pieces=[["▁die", "▁Kat", "ze"]] * 2)
+    assert [[word.tag for word in e.words] for e in estimates] == [["OK", "BAD"], ["BAD", "OK"]]
+    with pytest.raises(qe.InputError, match="row 0: 0 pieces and 3 log_probs"):
+        model.score(*texts, log_probs=log_probs)

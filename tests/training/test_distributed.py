@@ -1,7 +1,10 @@
 """Two real processes against one, on row counts that don't divide evenly."""
 
 import json
+import os
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -74,3 +77,32 @@ def test_predict_gives_the_rows_of_score_in_order(cli, two, toy_model, tmp_path)
     scored = cli("score", "a.tsv", *options).rows
     assert cli("predict", "--data.predict", "a.tsv", *options).rows == scored
     assert_close(two("predict", "--data.predict", "a.tsv", *options), scored)
+
+
+def test_two_launchers_train_as_two_nodes_sharing_a_cache(cli, toy_recipe, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nnodes",
+        "2",
+        "--nproc-per-node",
+        "1",
+    ]
+    launch += ["--master-addr", "127.0.0.1", "--master-port", str(port)]
+    fit = ["fit", "--config", str(toy_recipe), "--trainer.max_steps", "5"]
+    fit += ["--model.head_dropout", "0", "--model.encoder_dropout", "0"]
+    fit += ["--model.learning_rate", "1e-3"]
+    many = ["--config", "ddp", "--trainer.num_nodes", "2", "--name", "nodes"]
+    environment = os.environ | {"QE_CACHE_DIR": str(tmp_path / "empty")}
+    nodes = [
+        subprocess.Popen([*launch, "--node-rank", rank, "-m", "qe", *fit, *many], env=environment)
+        for rank in "01"
+    ]
+    assert [node.wait(timeout=300) for node in nodes] == [0, 0]
+    assert cli(*fit, "--name", "one").status == 0
+    one, other = (load_file(f"checkpoints/{n}/model/weights.safetensors") for n in ("one", "nodes"))
+    name = "output.sentence.weight"
+    torch.testing.assert_close(other[name], one[name], atol=1e-4, rtol=0)
