@@ -5,6 +5,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
+import torch
 from hypothesis import settings
 
 from qe.cli import main
@@ -156,3 +157,12 @@ def toy_predictor(pretrain, tmp_path_factory):
         return model
 
     return trained
+
+
+@pytest.fixture(params=[1, 2])
+def threads(request):
+    """With two, batches run side by side."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield request.param
+    torch.set_num_threads(before)

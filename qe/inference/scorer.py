@@ -23,6 +23,7 @@ from qe.inference.locate import identify_model, locate_model
 from qe.inference.predictions import Prediction, decode, to_estimate
 from qe.networks.batching import batches_by_length
 from qe.networks.hardware import PRECISIONS, autocast, choose_device, choose_precision
+from qe.networks.lanes import side_by_side
 from qe.networks.memory import in_parts
 from qe.networks.network import Network, Outputs
 
@@ -149,7 +150,6 @@ class Scorer:
         """The sentence vectors: (segments, size), on the CPU."""
         return torch.stack(self._each(segments, tables, lambda outputs, _: outputs.vector.cpu()))
 
-    @torch.inference_mode()
     def _each(
         self,
         segments: Sequence[Segment],
@@ -162,17 +162,20 @@ class Scorer:
         keys = [segment.inputs for segment in segments]
         distinct = dict(zip(keys, segments, strict=True))  # A repeated row is scored once.
         names, rows = list(distinct), list(distinct.values())
-        found: dict[object, T] = {}
 
-        def run(positions: Sequence[int]) -> None:
+        @torch.inference_mode()
+        def run(positions: Sequence[int]) -> dict[object, T]:
             batch = [rows[position] for position in positions]
             features = self.calibration.normalised_features(batch, self.device)
             with autocast(self.device, self.dtype):
                 outputs = self.network(batch, features)
-            found.update(zip([names[n] for n in positions], split(outputs, batch), strict=True))
+            return dict(zip([names[n] for n in positions], split(outputs, batch), strict=True))
 
-        for positions in batches_by_length(rows, self.device.type):
-            in_parts(run, positions)
+        batches = list(batches_by_length(rows, self.device.type))
+        found: dict[object, T] = {}
+        for parts in side_by_side(partial(in_parts, run), batches, self.device):
+            for part in parts:
+                found.update(part)
         return [found[key] for key in keys]
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from qe.data.segments import Segment
 
-BATCH_CHARACTERS = {"cpu": 6_000, "accelerator": 100_000}
-"""About 1,500 tokens, whose states stay in a CPU's cache; and about 25,000, which fill a GPU."""
+BATCH_CHARACTERS = {"cpu": 4_000, "accelerator": 100_000}
+"""About 1,000 tokens, whose states stay in a CPU's cache; and about 25,000, which fill a GPU."""
 
 
 def length_of(segment: Segment) -> int:

@@ -9,7 +9,8 @@ import sqlite3
 import time
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -19,12 +20,14 @@ from qe.data.segments import Segment
 from qe.data.storage import cache_folder
 from qe.networks.batching import batches_by_length
 from qe.networks.hardware import autocast
+from qe.networks.lanes import side_by_side
 from qe.networks.memory import in_parts
 from qe.networks.pairs import PairBatch
 from qe.networks.regressor import Regressor
 
 GIGABYTE = 10**9
 _KEPT_FREE = 2 * GIGABYTE  # Checkpoints need room too.
+_UNTIMED, _TIMED = 2, 6  # Batches: the first also read the weights.
 _VERSION = 1  # Of the stored states. Raising it starts new caches; the budget evicts the old.
 
 log = logging.getLogger(__name__)
@@ -45,7 +48,7 @@ class TrunkCache:
         name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
         self.path = cache_folder("trunk") / f"{name}.sqlite"
         with self._writing():
-            self.database = sqlite3.connect(self.path, timeout=600)
+            self.database = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
             self.database.execute("PRAGMA page_size = 16384")
             self.database.execute(
                 "CREATE TABLE IF NOT EXISTS states (key BLOB UNIQUE, states BLOB)"
@@ -77,29 +80,32 @@ class TrunkCache:
             )
         batches = list(batches_by_length(missing, device.type))
         random.Random().shuffle(batches)  # Runs that fill one cache at once then share the work.
-        start, done = time.perf_counter(), 0
 
-        def store(positions: Sequence[int]) -> int:
+        def compute(positions: Sequence[int]) -> tuple[int, list[tuple[bytes, bytes]]]:
             batch = self.network.tokenizer([missing[n] for n in positions], device)
-            if (done + len(batch.ids)) * token_bytes <= room and self._stored(batch) is None:
-                self._store(batch)
-            return len(batch.ids)
+            return len(batch.ids), [] if self._stored(batch) else self._rows(batch)
 
-        with tqdm(total=tokens, desc="Caching", unit=" tokens", disable=None, leave=False) as bar:
-            for number, positions in enumerate(batches):
+        start, untimed, done = time.perf_counter(), 0, 0
+        with (
+            tqdm(total=tokens, desc="Caching", unit=" tokens", disable=None, leave=False) as bar,
+            closing(side_by_side(partial(in_parts, compute), batches, device)) as computed,
+        ):
+            for number, parts in enumerate(computed, 1):
+                count = sum(size for size, _ in parts)
+                done += count
                 if done * token_bytes > room or not self.path.exists():  # Another run may evict it.
                     break
-                count = sum(in_parts(store, positions))
-                done += count
+                self._store([row for _, rows in parts for row in rows])
                 bar.update(count)
-                if number == min(1, len(batches) - 1):  # The first batch also reads the weights.
-                    minutes = (time.perf_counter() - start) * tokens / count / 60
+                if number == min(_UNTIMED + _TIMED, len(batches)):
+                    minutes = (time.perf_counter() - start) * tokens / (done - untimed) / 60
                     log.info(
                         f"Caching the frozen layers for {len(missing):,} rows: "
                         f"{tqdm.format_sizeof(min(needed, room), 'B')} in {self.path.parent}, "
                         f"about {math.ceil(minutes * min(1, room / needed))} min."
                     )
-                start = time.perf_counter()
+                elif number == _UNTIMED:
+                    start, untimed = time.perf_counter(), done
 
     def _stored(self, batch: PairBatch) -> bytearray | None:
         """The batch's states end to end, if all of them are stored."""
@@ -134,12 +140,14 @@ class TrunkCache:
         free = shutil.disk_usage(self.path.parent).free
         return max(0, min(self.budget - used, free - _KEPT_FREE))
 
-    def _store(self, batch: PairBatch) -> None:
+    def _rows(self, batch: PairBatch) -> list[tuple[bytes, bytes]]:
         states = self._compute(batch).cpu().split([len(ids) for ids in batch.windows])
-        rows = [
+        return [
             (_key(ids), window.numpy().tobytes())
             for ids, window in zip(batch.windows, states, strict=True)
         ]
+
+    def _store(self, rows: Sequence[tuple[bytes, bytes]]) -> None:
         with self._writing(), self.database:
             self.database.executemany("INSERT OR IGNORE INTO states VALUES (?, ?)", rows)
 

@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,6 +38,16 @@ def test_a_row_scores_the_same_alone_and_in_any_company(model):
             assert other.score == pytest.approx(alone.score, abs=1e-3)
             p_bad = [word.p_bad for word in alone.words]
             assert [word.p_bad for word in other.words] == pytest.approx(p_bad, abs=2e-4)
+
+
+def test_many_batches_keep_their_order_and_leave_torch_its_threads(model, threads):
+    pairs = [(row["source"], row["translation"]) for row in toy.rows(600, seed=3)]
+    together = model.score(*zip(*pairs, strict=True))
+    for (source, translation), estimate in list(zip(pairs, together, strict=True))[::40]:
+        (alone,) = model.score([source], [translation])
+        assert estimate.score == pytest.approx(alone.score, abs=1e-3)
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads() == threads
 
 
 @given(st.text(max_size=200), st.text(max_size=200), st.booleans())

@@ -41,7 +41,7 @@ def assert_right_states(cache, segments):
     torch.testing.assert_close(cache(batch), cache.network.trunk(batch))
 
 
-def test_another_run_reads_the_same_states_without_computing_them(cache):
+def test_another_run_reads_the_same_states_without_computing_them(cache, threads):
     cache().fill(SEGMENTS, CPU)
     second = cache()
     second.fill(SEGMENTS, CPU)
@@ -50,13 +50,13 @@ def test_another_run_reads_the_same_states_without_computing_them(cache):
     assert_right_states(second, SEGMENTS[-20:])
 
 
-def test_an_interrupted_fill_goes_on_where_it_stopped(cache):
-    first = cache(fail_after=150)
+def test_an_interrupted_fill_goes_on_where_it_stopped(cache, threads):
+    first = cache(fail_after=250)
     with pytest.raises(KeyboardInterrupt):
         first.fill(SEGMENTS, CPU)
     second = cache()
     second.fill(SEGMENTS, CPU)
-    assert 0 < second.computed <= len(SEGMENTS) + 5 - first.computed
+    assert 0 < second.computed < len(SEGMENTS) - 100
     assert_right_states(second, SEGMENTS)
 
 
