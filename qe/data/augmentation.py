@@ -69,13 +69,14 @@ KINDS = (
     Kind(rewrites.half_missing, 2, 0.45),
     Kind(rewrites.sentence_added, 0.8, 0.5),
     Kind(rewrites.phrase_looping, 1, 0.45),
-    Kind(rewrites.number_changed, 3, 0.5),
+    Kind(rewrites.number_changed, 3.5, 0.5),
     Kind(rewrites.name_changed, 4, 0.55),
-    Kind(rewrites.number_reworded, 1.5, 1.0),
+    Kind(rewrites.number_reworded, 3.5, 1.0),
     Kind(rewrites.other_punctuation, 1, 1.0),
     Kind(rewrites.post_edit, 3, None),
     Kind(rewrites.turned_round, 1, None),
     Kind(rewrites.copied_name, 0.4, None),
+    Kind(rewrites.copied_code, 0.4, None),
 )
 
 
@@ -96,6 +97,11 @@ def rewritten(segments: Sequence[Segment], share: float) -> list[Segment]:
     rng = random.Random(0)
     turned = [rewrites.turned_round(row, good, rng) for row in rng.sample(good, len(good) // 8)]
     good += [replace(row, score=excellent) for row in turned if row]
+    good += [
+        replace(other, score=row.score)
+        for row in good * 2
+        if (other := rewrites.recounted(row, good, rng))
+    ]
     new: list[Segment] = []
     for rewrite, weight, kept in KINDS:
         rng = random.Random(rewrite.__name__)

@@ -26,8 +26,9 @@ def is_copied_code(segment: Segment) -> bool:
     """Whether both sides are the same URL, address, path or code, with no word to translate."""
     if not segment.source.isascii() or not same_text(segment.source, segment.translation):
         return False
-    wordy = [part for part in segment.source.split() if _LETTERS.search(part)]
-    return bool(wordy) and all(_CODE.search(part) for part in wordy)
+    parts = segment.source.split()
+    plain = [part for part in parts if not _CODE.search(part)]
+    return len(plain) < len(parts) and not any(map(_LETTERS.search, plain))
 
 
 def same_text(first: str, second: str) -> bool:

@@ -7,6 +7,7 @@ the tags and HTER that follow from the change, or None if there is nothing of th
 import functools
 import random
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,7 +22,7 @@ Rewrite = Callable[[Segment, Sequence[Segment], random.Random], Segment | None]
 _NUMBER_WORDS = {  # From two to twelve; "one" is often an article or inflected.
     "en": "two three four five six seven eight nine ten eleven twelve",
     "de": "zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
-    "zh": "二 三 四 五 六 七 八 九 十 十一 十二",
+    "zh": "两 三 四 五 六 七 八 九 十 十一 十二",
 }
 _PUNCTUATION = (
     (r'"\s?([^"]+?)\s?"', r"“\1”"),
@@ -31,6 +32,21 @@ _PUNCTUATION = (
     (r"(?<=[一-鿿]) ?, ?", "，"),
     (r"(?<=[一-鿿]) ?\.$", "。"),
     (r" ?[.。]$", ""),
+)
+_NOT_COUNTED = re.compile(r"[年月日号世级]|[AaPp]\.?[Mm]\b")  # After a date, a rank or a time.
+_CODE = (  # Letters are words and n is a number.
+    "https://www.{a}.org/{b}/{c}?id={n}",
+    "{a}.{b}@{c}.com",
+    "/{a}/{b}/{c}_{n}.txt",
+    "{a} {b} --{c} {n}",
+    '{a} {b} -m "{c}"',
+    "{a} install {b}=={n}",
+    "{a}.{b}({c}, {n});",
+    "{a} = {b}[{n}] + {c}",
+    "if ({a} > {n}) {{ return {b}; }}",
+    "for {a} in {b}: print({c})",
+    "SELECT {a} FROM {b} WHERE {c} = {n};",
+    '<{a} class="{b}">{{{c}}}</{a}>',
 )
 _ATTEMPTS = 200
 
@@ -117,14 +133,9 @@ def number_reworded(row: Segment, others: Sequence[Segment], rng: random.Random)
     if separator is None:
         return None
     words = word_texts(row.translation, row.words)
-    options = []
-    for place, (before, word, after) in enumerate(
-        zip(["", *words], words, [*words[1:], ""], strict=False)
-    ):
-        counts = after.isalpha() and not before.istitle()  # Unlike a date or a label.
-        if (spelt := _spelt(row, word)) and counts and not (after.istitle() and separator == ","):
-            options.append((place, spelt))
-        elif re.fullmatch(rf"[1-9]\d{{0,2}}(\{separator}\d{{3}})+", word):
+    options = [(place, spelt) for place in _counts(row) if (spelt := _spelt(row, words[place]))]
+    for place, word in enumerate(words):
+        if re.fullmatch(rf"[1-9]\d{{0,2}}(\{separator}\d{{3}})+", word):
             options.append((place, word.replace(separator, "")))
         elif re.fullmatch(r"[1-9]\d{3,11}", word) and int(word) > 2100:  # Unlike a year.
             options.append((place, f"{int(word):,}".replace(",", separator)))
@@ -132,6 +143,25 @@ def number_reworded(row: Segment, others: Sequence[Segment], rng: random.Random)
         return None
     place, number = rng.choice(options)
     return _spliced(row, place, place + 1, number, bad=False)
+
+
+def recounted(row: Segment, others: Sequence[Segment], rng: random.Random) -> Segment | None:
+    """A count becomes another on both sides. Few rows have one that is small enough to spell."""
+    words = word_texts(row.translation, row.words)
+    shared = [
+        (place, match)
+        for place in _counts(row)
+        for match in re.finditer(r"(?<![\d.,])\d{1,3}(?![.,]?\d)", row.source)
+        if int(match[0]) == int(words[place]) and words.count(words[place]) == 1
+    ]
+    if len(shared) != 1:
+        return None
+    ((place, match),) = shared
+    number = str(rng.randint(2, 12))
+    zero = ord(match[0][0]) - unicodedata.decimal(match[0][0])  # In the source's script.
+    digits = "".join(chr(zero + int(digit)) for digit in number)
+    source = row.source[: match.start()] + digits + row.source[match.end() :]
+    return replace(_spliced(row, place, place + 1, number, bad=False), source=source)
 
 
 def other_punctuation(
@@ -153,6 +183,16 @@ def copied_name(row: Segment, others: Sequence[Segment], rng: random.Random) -> 
     runs = re.findall(r"(?:[A-Z][a-z]+|\d+)(?:[ ,.-]+(?:[A-Z][a-z]*|\d+))+", row.source)
     shared = [run for run in runs if run in row.translation]
     return _all_right(shared[0], shared[0], row.pair) if shared else None
+
+
+def copied_code(row: Segment, others: Sequence[Segment], rng: random.Random) -> Segment | None:
+    """An address, a command or a line of code, made of the row's words, as its own translation."""
+    words = re.findall(r"\b[a-z]{3,9}\b", f"{row.source} {row.translation}")
+    if len(words) < 3:
+        return None
+    a, b, c = rng.sample(words, 3)
+    code = rng.choice(_CODE).format(a=a, b=b, c=c, n=rng.randrange(100))
+    return _all_right(code, code, row.pair)
 
 
 def turned_round(row: Segment, others: Sequence[Segment], rng: random.Random) -> Segment | None:
@@ -236,6 +276,23 @@ def _names(row: Segment) -> dict[int, str]:
         and len(word) > 1
         and ((place and word.istitle()) or "·" in words[max(0, place - 1) : place + 2])
     }
+
+
+def _counts(row: Segment) -> list[int]:
+    """The places of small whole numbers that count something, unlike dates, labels and prices."""
+    words = word_texts(row.translation, row.words)
+    nouns_are_capitalised = _languages(row)[1] == "de"
+    return [
+        place
+        for place, (before, word, after) in enumerate(
+            zip(words, words[1:], words[2:], strict=False), 1
+        )
+        if re.fullmatch(r"[1-9][0-9]{0,2}", word)
+        and (before == "," or (before.isalpha() and not before.istitle()))
+        and after.isalpha()
+        and (nouns_are_capitalised or not after.istitle())
+        and not _NOT_COUNTED.match(after)
+    ]
 
 
 def _spelt(row: Segment, number: str) -> str | None:

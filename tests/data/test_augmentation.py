@@ -26,12 +26,11 @@ def test_only_prose_is_copied_as_an_error():
 
 
 def test_ruined_rows_score_below_the_good_rows_that_they_came_from():
-    rows = rows_of(
-        "We saw {} big ships near the coast.", "Wir sahen {} große Schiffe an der Küste."
-    )
+    rows = rows_of("We saw big ships in 19{:02}.", "Wir sahen 19{:02} große Schiffe an der Küste.")
     before = {row.source: row.score for row in rows}
     new = rewritten(rows, 2.0)
     assert new == rewritten(rows, 2.0)
+    new = [row for row in new if row.source in before]  # Code is no row's source.
     assert min(before[row.source] for row in new) == 70  # The better half.
     for row in new:
         is_ruined = any(row.tags or ()) or any(row.gap_tags or ())

@@ -60,6 +60,25 @@ def test_a_count_is_reworded_but_not_a_year():
     }
 
 
+@pytest.mark.parametrize(
+    ("translation", "pair"),
+    [
+        ("The 9/11 report cost $8 million on 3 May at 5 pm.", "ro-en"),
+        ("7 Caroline Garcia und Baker # 8 spielten.", "en-de"),
+        ("他于 5 月 3 日致函。", "en-zh"),
+    ],
+)
+def test_dates_prices_and_labels_are_never_spelt_out(translation, pair):
+    assert set(made(rewrites.number_reworded, Segment("s", translation, pair=pair))) == {None}
+
+
+def test_a_count_changes_on_both_sides_each_in_its_own_script():
+    row = Segment("१९६९ मा २५ जना", "In 1969, some 25 people", pair="ne-en")
+    found = {(new.source, new.translation) for new in made(rewrites.recounted, row)}
+    assert ("१९६९ मा ७ जना", "In 1969, some 7 people") in found
+    assert all(int(source.split()[2]) == int(text.split()[3]) <= 12 for source, text in found)
+
+
 def test_the_wrong_language_is_never_the_target():
     found = {row.translation for row in made(rewrites.wrong_language)}
     assert found == {"It was Peter.", "Good night.", "晚安。"}
