@@ -18,6 +18,7 @@ from qe.networks.output_layers import OutputLayers
 from qe.networks.pairs import PairBatch, PairTokenizer
 from qe.networks.pretrained import Pretrained
 from qe.networks.subwords import plain_text_tokenizer
+from qe.networks.transformer import Packing
 
 
 class Regressor(Network):
@@ -114,18 +115,21 @@ class Regressor(Network):
             self.encoder.layers[: self.frozen_layers].eval()
         return self
 
-    def trunk(self, batch: PairBatch) -> Tensor:
+    def trunk(self, ids: Tensor, type_ids: Tensor, packing: Packing) -> Tensor:
         """The states of `trunk_layers`: (layers, tokens, hidden)"""
-        states = self.encoder.embeddings(batch.ids, batch.type_ids, batch.packing)
+        states = self.encoder.embeddings(ids, type_ids, packing)
         kept = []
         for below, layer in enumerate(self.encoder.layers[: self.frozen_layers or 0]):
             if below in self.trunk_layers:
                 kept.append(states)
-            states = layer(states, batch.packing)
+            states = layer(states, packing)
         return torch.stack([*kept, states])
 
     def _mixed_states(self, batch: PairBatch) -> list[Tensor]:
-        trunk = (self.cached_trunk or self.trunk)(batch)
+        if self.cached_trunk:
+            trunk = self.cached_trunk(batch)
+        else:
+            trunk = self.trunk(batch.ids, batch.type_ids, batch.packing)
         found = dict(zip(self.trunk_layers, trunk, strict=True))
         edge = self.trunk_layers[-1]
         states = found[edge]

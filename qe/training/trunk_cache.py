@@ -24,6 +24,7 @@ from qe.networks.lanes import side_by_side
 from qe.networks.memory import in_parts
 from qe.networks.pairs import PairBatch
 from qe.networks.regressor import Regressor
+from qe.networks.transformer import Packing
 
 GIGABYTE = 10**9
 _KEPT_FREE = 2 * GIGABYTE  # Checkpoints need room too.
@@ -56,10 +57,12 @@ class TrunkCache:
         self.path.touch()  # The least recently used files are the first to go.
 
     def __call__(self, batch: PairBatch) -> Tensor:
-        if joined := self._stored(batch):
-            stored = torch.frombuffer(joined, dtype=self.stored_dtype).to(batch.ids.device)
-        else:
-            stored = self._compute(batch)
+        found = self._stored(batch)
+        if missing := [number for number, states in enumerate(found) if states is None]:
+            for number, states in zip(missing, self._compute(batch, missing), strict=True):
+                found[number] = states
+        joined = bytearray().join(states for states in found if states)
+        stored = torch.frombuffer(joined, dtype=self.stored_dtype).to(batch.ids.device)
         layers = len(self.network.trunk_layers)
         return stored.view(len(batch.ids), layers, -1).transpose(0, 1).float()
 
@@ -83,7 +86,9 @@ class TrunkCache:
 
         def compute(positions: Sequence[int]) -> tuple[int, list[tuple[bytes, bytes]]]:
             batch = self.network.tokenizer([missing[n] for n in positions], device)
-            return len(batch.ids), [] if self._stored(batch) else self._rows(batch)
+            new = [number for number, states in enumerate(self._stored(batch)) if states is None]
+            keys = [_key(batch.windows[number]) for number in new]
+            return len(batch.ids), list(zip(keys, self._compute(batch, new), strict=True))
 
         start, untimed, done = time.perf_counter(), 0, 0
         with (
@@ -107,11 +112,11 @@ class TrunkCache:
                 elif number == _UNTIMED:
                     start, untimed = time.perf_counter(), done
 
-    def _stored(self, batch: PairBatch) -> bytearray | None:
-        """The batch's states end to end, if all of them are stored."""
+    def _stored(self, batch: PairBatch) -> list[bytes | None]:
+        """Each window's states, if they are stored."""
         query = "SELECT states FROM states WHERE key = ?"
         found = [self.database.execute(query, [_key(ids)]).fetchone() for ids in batch.windows]
-        return bytearray().join(states for (states,) in found) if all(found) else None
+        return [row and row[0] for row in found]
 
     def _missing(self, segments: Sequence[Segment]) -> tuple[list[Segment], int]:
         """The segments that aren't wholly stored, once each, and their number of tokens."""
@@ -140,13 +145,6 @@ class TrunkCache:
         free = shutil.disk_usage(self.path.parent).free
         return max(0, min(self.budget - used, free - _KEPT_FREE))
 
-    def _rows(self, batch: PairBatch) -> list[tuple[bytes, bytes]]:
-        states = self._compute(batch).cpu().split([len(ids) for ids in batch.windows])
-        return [
-            (_key(ids), window.numpy().tobytes())
-            for ids, window in zip(batch.windows, states, strict=True)
-        ]
-
     def _store(self, rows: Sequence[tuple[bytes, bytes]]) -> None:
         with self._writing(), self.database:
             self.database.executemany("INSERT OR IGNORE INTO states VALUES (?, ?)", rows)
@@ -162,10 +160,17 @@ class TrunkCache:
                 ) from None
 
     @torch.no_grad()
-    def _compute(self, batch: PairBatch) -> Tensor:
-        """(tokens, layers, hidden), rounded as it is stored"""
-        with autocast(batch.ids.device, self.dtype):
-            return self.network.trunk(batch).transpose(0, 1).to(self.stored_dtype).contiguous()
+    def _compute(self, batch: PairBatch, windows: Sequence[int]) -> list[bytes]:
+        """Those windows' states, each of shape (tokens, layers, hidden), as they are stored."""
+        if not windows:
+            return []
+        device = batch.ids.device
+        chosen = torch.isin(batch.token_windows, torch.tensor(windows, device=device))
+        packing = Packing.of([len(batch.windows[number]) for number in windows], device)
+        with autocast(device, self.dtype):
+            states = self.network.trunk(batch.ids[chosen], batch.type_ids[chosen], packing)
+        stored = states.transpose(0, 1).to(self.stored_dtype).cpu()
+        return [window.numpy().tobytes() for window in stored.split(packing.lengths)]
 
 
 def _key(ids: Sequence[int]) -> bytes:

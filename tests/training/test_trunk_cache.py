@@ -38,7 +38,9 @@ def cache(tiny_encoder, tmp_path, monkeypatch):
 
 def assert_right_states(cache, segments):
     batch = cache.network.tokenizer(segments, CPU)
-    torch.testing.assert_close(cache(batch), cache.network.trunk(batch))
+    torch.testing.assert_close(
+        cache(batch), cache.network.trunk(batch.ids, batch.type_ids, batch.packing)
+    )
 
 
 def test_another_run_reads_the_same_states_without_computing_them(cache, threads):
@@ -58,6 +60,14 @@ def test_an_interrupted_fill_goes_on_where_it_stopped(cache, threads):
     second.fill(SEGMENTS, CPU)
     assert 0 < second.computed < len(SEGMENTS) - 100
     assert_right_states(second, SEGMENTS)
+
+
+def test_only_the_rows_of_a_batch_that_are_not_stored_are_computed(cache):
+    cache().fill(SEGMENTS[:20:2], CPU)
+    second = cache()
+    second(second.network.tokenizer(SEGMENTS[:20], CPU))
+    assert second.computed == 10
+    assert_right_states(second, SEGMENTS[:20])
 
 
 def test_other_layers_do_not_share_states(cache):
