@@ -10,7 +10,7 @@ from qe.data.words import PLACEHOLDER
 
 _VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}]")
 _LETTERS = regex.compile(r"[A-Za-z]{2}")
-_CODE = regex.compile(r"://|^www\.|^[~.]*/\w|\w[@_=\\]\w|\w\((?!e?s\))")  # But not "file(s)".
+_CODE = regex.compile(r"://|^www\.|^[~.]*/\w|\w(?:[@_=]|:?\\)\w|\w\((?!e?s\))")  # Not "file(s)".
 
 
 def is_blank(text: str) -> bool:
