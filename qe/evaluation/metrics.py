@@ -86,7 +86,7 @@ def _ranks(values: Array, weights: Array) -> Array:
     """Each row's rank in each resample, with ties given their mean rank, less a constant."""
     order = np.argsort(values)
     is_first = np.diff(values[order], prepend=-np.inf) > 0
-    drawn = np.add.reduceat(weights[:, order], np.flatnonzero(is_first), axis=1)
+    drawn = np.add.reduceat(weights.take(order, axis=1), np.flatnonzero(is_first), axis=1)
     groups = np.empty(len(values), int)
     groups[order] = is_first.cumsum() - 1
-    return (drawn.cumsum(1) - drawn / 2)[:, groups]
+    return (drawn.cumsum(1) - drawn / 2).take(groups, axis=1)

@@ -147,7 +147,8 @@ def _measure_all(
         for output, column in columns.items():
             known = ~np.isnan(column[:, 0])
             if known.any():
-                found = _measure(output, column[known], weights[:, known], output in comparable)
+                own = weights.compress(known, axis=1)  # Indexing would store it by columns.
+                found = _measure(output, column[known], own, output in comparable)
                 if output in confidence and (output == "words" or output in comparable):
                     found |= _measure_confidence(output, confidence[output], weights)
                 for formula, values in found.items():
