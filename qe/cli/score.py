@@ -1,6 +1,7 @@
 """`qe score`: estimates for a user's translations."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,6 +27,10 @@ def run(arguments: list[str]) -> int:
     table_paths = [Path(name) for name in options.features]
     count = destination.check(data, [*data.paths, *table_paths])
     tables = FeatureTables(options.features) if options.features else None
+
+    # oneDNN and torch keep a kernel for each of 1,024 shapes, and few batches have the same one.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")
 
     from qe.evaluation.summary import Summary  # These are slow, so the checks come first.
     from qe.inference.journal import journal_of

@@ -32,7 +32,8 @@ def test_it_is_small(name):
     ("old", "new", "wrong"),
     [
         ("1987", "1978", "1978"),
-        ("Bremen", "Hamburg", "Hamburg"),
+        ("Bremen", "Lissabon", "Lissabon"),
+        ("Bremen", "Hamburg", None),  # So like a name that base doesn't tag it.
         ("an die", "an die an die an die an die", "die"),
         ("Bremen.", "Bremen. Es regnete stark.", "regnete"),
         (" 240 Bücher an die Bibliothek in Bremen", "", None),
