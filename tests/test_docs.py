@@ -39,7 +39,7 @@ def test_the_readme(cli, capsys):
     assert Path("checkpoints/mine/model/model.json").exists()
     (code,) = blocks("README.md", "python")
     exec(code, {})
-    assert "Hund" in capsys.readouterr().out
+    assert "('Küche', 'BAD')" in capsys.readouterr().out
 
 
 def test_the_demo_marks_bad_words(cli):
