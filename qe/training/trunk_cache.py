@@ -28,6 +28,7 @@ from qe.networks.transformer import Packing
 
 GIGABYTE = 10**9
 _KEPT_FREE = 2 * GIGABYTE  # Checkpoints need room too.
+_PAGE_BYTES = 16384
 _UNTIMED, _TIMED = 2, 6  # Batches: the first also read the weights.
 _VERSION = 1  # Of the stored states. Raising it starts new caches; the budget evicts the old.
 
@@ -50,7 +51,7 @@ class TrunkCache:
         self.path = cache_folder("trunk") / f"{name}.sqlite"
         with self._writing():
             self.database = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
-            self.database.execute("PRAGMA page_size = 16384")
+            self.database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             self.database.execute(
                 "CREATE TABLE IF NOT EXISTS states (key BLOB UNIQUE, states BLOB)"
             )
@@ -75,6 +76,7 @@ class TrunkCache:
         token_bytes = per_token * self.stored_dtype.itemsize
         needed = tokens * token_bytes
         room = self._make_room(needed)
+        most_pages = self._pages() + room / _PAGE_BYTES
         if room < needed:
             log.info(
                 f"The cache has room for {room / GIGABYTE:.1f} of the {needed / GIGABYTE:.1f} GB "
@@ -96,11 +98,11 @@ class TrunkCache:
             closing(side_by_side(partial(in_parts, compute), batches, device)) as computed,
         ):
             for number, parts in enumerate(computed, 1):
+                new = [row for _, rows in parts for row in rows]
+                if not self._store(new, most_pages):
+                    break
                 count = sum(size for size, _ in parts)
                 done += count
-                if done * token_bytes > room or not self.path.exists():  # Another run may evict it.
-                    break
-                self._store([row for _, rows in parts for row in rows])
                 bar.update(count)
                 if number == min(_UNTIMED + _TIMED, len(batches)):
                     minutes = (time.perf_counter() - start) * tokens / (done - untimed) / 60
@@ -145,9 +147,17 @@ class TrunkCache:
         free = shutil.disk_usage(self.path.parent).free
         return max(0, min(self.budget - used, free - _KEPT_FREE))
 
-    def _store(self, rows: Sequence[tuple[bytes, bytes]]) -> None:
+    def _store(self, rows: Sequence[tuple[bytes, bytes]], most_pages: float) -> bool:
+        """Whether they fitted, in a file that no other run has evicted."""
         with self._writing(), self.database:
             self.database.executemany("INSERT OR IGNORE INTO states VALUES (?, ?)", rows)
+            if self._pages() > most_pages:
+                self.database.rollback()
+                return False
+        return self.path.exists()
+
+    def _pages(self) -> int:
+        return self.database.execute("PRAGMA page_count").fetchone()[0]
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
