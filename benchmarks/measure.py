@@ -1,6 +1,5 @@
 """Timing whole commands, and writing the rows to time them on."""
 
-import json
 import os
 import subprocess
 import sys
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
+
+from qe.data import writers
 
 QE = [sys.executable, "-m", "qe"]
 
@@ -51,6 +52,6 @@ def cost_of(*command: object, folder: Path | None = None, **environment: str) ->
 
 
 def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> Path:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(row) + "\n" for row in rows)
+    with writers.open_output(path) as stream:
+        writers.write_rows(rows, stream, "jsonl")
     return path

@@ -21,7 +21,7 @@ random.Random(0).shuffle(SEGMENTS)
 _IN_PYTHON = """
 import json, sys, time
 import qe
-rows = [json.loads(line) for line in open(sys.argv[1])]
+rows = [json.loads(line) for line in open(sys.argv[1], encoding="utf-8")]
 model = qe.load()
 for count in (1, 1, len(rows)):  # The first call also arranges the weights.
     start = time.perf_counter()

@@ -80,9 +80,8 @@ def align_words(text: str, words: Sequence[str]) -> list[Span | None]:
     bounds = itertools.pairwise(itertools.accumulate(map(len, words), initial=0))
     if raw == joined:
         return [(offsets[a], offsets[b - 1] + 1) if a < b else None for a, b in bounds]
-    places: list[int | None] = [None] * len(
-        joined
-    )  # Where each character of `joined` is in `text`.
+    # Where each character of `joined` is in `text`.
+    places: list[int | None] = [None] * len(joined)
     for block in Levenshtein.opcodes(joined, raw):
         if block.tag in ("equal", "replace"):
             places[block.src_start : block.src_end] = offsets[block.dest_start : block.dest_end]

@@ -165,11 +165,10 @@ def _measure(output: str, column: Array, weights: Array, comparable: bool) -> di
 
 def _measure_confidence(output: str, column: Array, weights: Array) -> dict[str, Array]:
     known = ~np.isnan(column[:, 0])
+    column, weights = column[known], weights.compress(known, axis=1)
     if output == "score":
-        return metrics.interval_metrics(column[known], weights[:, known])
-    return (
-        {"ece": metrics.calibration_error(weights[:, known] @ column[known])} if known.any() else {}
-    )
+        return metrics.interval_metrics(column, weights)
+    return {"ece": metrics.calibration_error(weights @ column)} if known.any() else {}
 
 
 def _mean(groups: Sequence[Figures]) -> Figures:

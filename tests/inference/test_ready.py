@@ -1,4 +1,4 @@
-"""The ready models, on the real XLM-R."""
+"""The ready models, on their real encoders."""
 
 import statistics
 
